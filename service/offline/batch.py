@@ -1,5 +1,6 @@
 """`train` and `evaluate`, as Python functions. The commands call these."""
 
+import json
 import logging
 import os
 from collections.abc import Iterable
@@ -9,6 +10,7 @@ from typing import Any, Literal
 
 from ...configs.bench import Bench, SignalOptions
 from ...configs.errors import UserError
+from ...configs.load import validate
 from ...models.model import Model
 from ...models.modelfile import save_model
 from ..arguments import FilePath, bench_from, model_from
@@ -105,3 +107,10 @@ def evaluate(
 
 def _paths(manifests: FilePath | Iterable[FilePath]) -> list[Path]:
     return [Path(manifests)] if isinstance(manifests, str | os.PathLike) else list(map(Path, manifests))
+
+
+def with_reading(bench: Bench, reading: str) -> Bench:
+    """The bench's machine, with no source or model, and the options that `reading_of` gave."""
+    left_out = {*READING, "source", "output", "model", "rules"}
+    machine = bench.model_dump(mode="json", exclude_unset=True, exclude=left_out)
+    return validate(Bench, machine | json.loads(reading))

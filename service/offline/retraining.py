@@ -1,6 +1,5 @@
 """Training a running bench's model again with more recordings, and checking that nothing was lost by it."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,6 @@ import numpy as np
 from ...acquisition.manifest import entries_so_far
 from ...configs.bench import Bench
 from ...configs.errors import UserError
-from ...configs.load import validate
 from ...configs.recipes import Setup, Stages, choose_stages
 from ...models.contracts import UNKNOWN, RuleTable
 from ...models.model import Model, needs_healthy, untrained_model
@@ -18,7 +16,7 @@ from ...models.verdict import verdict
 from ...processing.signals import Flags
 from ..messages import BaselinePoint
 from ..tutor import BaselineTutor
-from .batch import READING, fit_corpus, reading_of
+from .batch import fit_corpus, reading_of, with_reading
 from .corpus import Corpus, Item, load_corpus
 from .dataset import Dataset, build_dataset
 from .training import judge_rows
@@ -82,12 +80,9 @@ def _corpus(
 ) -> Corpus:
     """Each manifest is read with its own options. The model is of the bench as it is now."""
     setup = _setup(bench, rules, running.setup) if running else None
-    machine = bench.model_dump(
-        mode="json", exclude_unset=True, exclude={*READING, "source", "output", "model", "rules"}
-    )
     items: list[Item] = []
     for name, reading in readings.items():
-        part = load_corpus([Path(name)], validate(Bench, machine | json.loads(reading)), workers, setup)
+        part = load_corpus([Path(name)], with_reading(bench, reading), workers, setup)
         setup = setup or part.setup.model_copy(update={"rules": rules})
         items += part.items
     assert setup is not None

@@ -19,6 +19,7 @@ from ..commissioning.survey import read_stretch
 from ..monitor.alarms import AlarmBoard
 from ..monitor.outcome import is_of_motor
 from ..monitor.waterfall import Waterfall, assemble, measure
+from ..offline.batch import with_reading
 from ..offline.replay import Replay, Take, TooShort
 from ..streaming import StreamDiagnoser
 from .motortest import MotorTest
@@ -68,10 +69,17 @@ def trained_reference(bench: Bench, speed_rpm: float) -> tuple[str, Waterfall] |
     if bench.model is None:
         return None
     with suppress(UserError):
-        manifests = load_model(bench.model).provenance.manifests
-        sound = [entry for path in manifests for entry in read_manifest(Path(path)) if entry.label == HEALTHY]
-        for entry in sorted(sound, key=lambda entry: abs((entry.speed_rpm or speed_rpm) - speed_rpm))[:1]:
-            with closing(Replay([Take(entry.path, entry.apply(bench))], bench).steps()) as steps:
+        trained = load_model(bench.model).provenance
+        sound = [
+            (entry, reading)
+            for path, reading in zip(trained.manifests, trained.readings, strict=True)
+            for entry in read_manifest(Path(path))
+            if entry.label == HEALTHY
+        ]
+        sound.sort(key=lambda pair: abs((pair[0].speed_rpm or speed_rpm) - speed_rpm))
+        for entry, reading in sound[:1]:
+            take = Take(entry.path, entry.apply(with_reading(bench, reading)))
+            with closing(Replay([take], bench).steps()) as steps:
                 rows = [
                     (step.end_s, step.diagnosis["speed_rpm"], spectrum)
                     for step in itertools.islice(steps, _REFERENCE_WINDOWS)

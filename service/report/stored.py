@@ -3,6 +3,7 @@
 from ...configs.bench import Bench
 from ...configs.errors import UserError
 from ..messages import MotorRecord
+from ..monitor.export import EVERY_MOTOR
 from ..monitor.findings import MotorTally
 from ..monitor.history import HistoryReader
 from ..monitor.motors import span_of
@@ -53,7 +54,7 @@ def span_report(
         raise UserError(f"The span holds over {MAX_EVENTS} alarm events: report on a shorter one")
     earlier = reader.events(name, end=start, newest_first=True, limit=_EARLIER_EVENTS)
     stood = [alarm for alarm in {event["name"]: event for event in earlier[::-1]}.values() if alarm["active"]]
-    motors = reader.motors(name, start=start, end=end)[::-1]
+    motors = reader.motors(name, start=start, end=end, limit=EVERY_MOTOR)[::-1]
     return Report(
         name,
         None,

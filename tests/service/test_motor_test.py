@@ -6,13 +6,16 @@ import re
 import time
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from rotorwatch.acquisition.manifest import read_manifest
 from rotorwatch.acquisition.readers.npz import write_recording
+from rotorwatch.configs.bench import Bench
 from rotorwatch.configs.errors import UserError
 from rotorwatch.service.cli import cli
+from rotorwatch.service.report.runs import trained_reference
 from support.commands import invoke
 from support.keeping import EPOCH, feed, keeping
 from support.simulated import simulate
@@ -152,3 +155,15 @@ def test_a_span_holds_its_motors_and_the_alarms_that_already_stood(history, tmp_
     assert "Fault found: damage" in report(history, tmp_path / "a.html", "--since", at(55), "--until", at(65))
     with pytest.raises(UserError, match="nothing in that span"):
         report(history, tmp_path / "a.html", "--since", at(500))
+
+
+def test_the_baseline_is_read_as_it_was_for_training(tmp_path):
+    stream, block = simulate(4, bench={"rpm": 1470}, tach=False)
+    peaks = []
+    for scale in (1, 0.01):
+        np.save(tmp_path / "good.npy", block.signal[0] / scale)
+        (tmp_path / "good.csv").write_text("path,label,speed_rpm\ngood.npy,healthy,1470\n")
+        options = ("--scale", scale, "--rate-hz", stream.rate_hz, "--out", model := tmp_path / "type.model")
+        invoke("train", tmp_path / "good.csv", *options)
+        peaks.append(trained_reference(Bench(model=model, rate_hz=stream.rate_hz), 1470)[1].amplitude.max())
+    assert peaks[1] == pytest.approx(peaks[0], rel=0.1)
