@@ -32,4 +32,8 @@ class Observation:
         return self.transformed or transform(signal if rows.all() else signal[rows], self.window.rate_hz)
 
     def with_signal(self, signal: Samples) -> "Observation":
+        """With a filter's output as its vibration. Other rows stay: a current's evidence lies low."""
+        others = [row for row, channel in enumerate(self.channels) if channel.quantity != "vibration"]
+        if others:
+            signal[others] = self.window.signal[others]
         return replace(self, window=replace(self.window, signal=signal), transformed=None)

@@ -8,6 +8,11 @@ import soundfile
 
 import rotorwatch
 from rotorwatch.acquisition.readers.npz import write_recording
+from rotorwatch.configs.bench import Bench
+from rotorwatch.processing import highpass
+from rotorwatch.processing.observation import Observation
+from rotorwatch.processing.windower import Windower
+from rotorwatch.service.diagnosis import bench_setup
 from support.commands import invoke
 from support.motors import (
     CURRENTS,
@@ -144,3 +149,11 @@ def test_clamps_with_large_and_unequal_offsets_are_still_read():
         currents, rate_hz=stream.rate_hz, rpm=1470, currents=[0, 1, 2], motor=MAINS
     )
     assert diagnoses[-1]["verdict"] == "stator_winding"
+
+
+def test_a_filter_in_time_leaves_the_currents_their_evidence():
+    stream, block = simulate(1, rate_hz=6400, channels=1, currents=3)
+    window = Windower.for_bench(stream, Bench(), 15).push(block)[0]
+    setup = bench_setup(Bench(stages={"filter": "high-pass"}), stream)
+    filtered = highpass.restore(setup, {}).apply(Observation(window, stream.channels, np.ones(4, bool)))
+    assert (filtered.window.signal != window.signal).any(axis=1).tolist() == [True, False, False, False]
