@@ -186,7 +186,14 @@ class Hub:
         lane.sampler.hear(diagnosis, measured=bool(done.spectrum))
         progress = msgspec.to_builtins(lane.ledger.progress)
         alarms = self.keeper.accept(
-            diagnosis, window, memory, cut.stream, progress, done.spectrum, self._update_lines
+            diagnosis,
+            window,
+            memory,
+            cut.stream,
+            progress,
+            done.spectrum,
+            self._update_lines,
+            learn=lane.learns,
         )
         lane.learns = not self.keeper.bench(lane.bench.name).board.of_motor()
         if interlock := self._interlocks.get(lane.bench.name):

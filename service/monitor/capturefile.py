@@ -34,6 +34,8 @@ class Heard(NamedTuple):
     window: Window
     memory_before: bytes
     sequence: int
+    learn: bool
+    """Whether a baseline was free to learn from it."""
 
     @property
     def size_bytes(self) -> int:
@@ -54,6 +56,8 @@ class Capture:
     """False until the signal after the alarm has been added."""
     steps: list[tuple[Window, Memory | None, int]]
     """Each window, the memory that it was diagnosed with (None: what the last one left), and its sequence."""
+    in_alarm: frozenset[int]
+    """The sequences at which an alarm of the motor kept a baseline from learning."""
 
     @property
     def serial(self) -> str | None:
@@ -91,7 +95,7 @@ def write_capture(
 ) -> None:
     """Save the windows atomically."""
     steps, memories = [], []
-    for index, (window, memory, sequence) in enumerate(heard):
+    for index, (window, memory, sequence, _) in enumerate(heard):
         follows = index > 0 and sequence == heard[index - 1].sequence + 1 and not window.after_gap
         memories.append(b"" if follows else memory)
         sizes = {"signal": window.samples, "edges": len(window.edges)}
@@ -106,6 +110,7 @@ def write_capture(
         "alarms": alarms,
         "complete": complete,
         "steps": steps,
+        "in_alarm": [step.sequence for step in heard if not step.learn],
     }
     windows = [step.window for step in heard]
     extra = {
@@ -160,6 +165,7 @@ def read_capture(path: Path) -> Capture | None:
                 Bench.model_validate(about["bench"]),
                 **{key: about[key] for key in ("model", "settings_hash", "alarms", "complete")},
                 steps=_steps(about["steps"], file["signal"], file[_EDGES], file[_MEMORY].tobytes()),
+                in_alarm=frozenset(about.get("in_alarm", ())),
             )
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error, ValueError, KeyError, TypeError) as error:
         raise UserError(f"The capture {path} is damaged ({error}): copy it from the daemon again") from None

@@ -86,10 +86,13 @@ class Keeper:
         progress: Mapping[str, Any],
         spectrum: bytes = b"",
         weighed: Callable[[], None] = lambda: None,
+        *,
+        learn: bool = True,
     ) -> list[Alarm]:
         """Take one diagnosed window, and the counters that include it.
 
         `weighed` is called once the alarms have followed the window, for what must not wait for the disk.
+        `learn` is what the window was diagnosed with.
         """
         name = diagnosis["bench"]
         bench, now = self._benches[name], diagnosis["time"] if "time" in diagnosis else time.time()
@@ -101,7 +104,7 @@ class Keeper:
         if spectrum:
             self.store.waterfall.add(diagnosis, bench.motor_id, now, spectrum)
         self._recorder.hear(
-            name, Heard(window, memory_before, diagnosis["sequence"]), stream, diagnosis["model"]
+            name, Heard(window, memory_before, diagnosis["sequence"], learn), stream, diagnosis["model"]
         )
         changes = bench.push(diagnosis)
         weighed()

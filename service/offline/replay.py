@@ -171,7 +171,8 @@ class Replay:
             self._done_s += window.duration_s
             own = replace(window, signal=window.signal.copy())  # Contiguous, as the daemon's was.
             self._last = diagnoser, own, dict(memory)
-            yield diagnoser.diagnose(own, memory, sequence), self._done_s, count / len(capture.steps)
+            diagnosis = diagnoser.diagnose(own, memory, sequence, learn=sequence not in capture.in_alarm)
+            yield diagnosis, self._done_s, count / len(capture.steps)
 
 
 def _read_capture(path: Path) -> "Capture | None":

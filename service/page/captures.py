@@ -99,7 +99,10 @@ class Opened:
         }
         first = max(memories)
         windows = self.windows[first : position + 1]
-        return examiner.examine(capture.bench, capture.stream, capture.model, windows, memories[first])
+        learns = [sequence not in capture.in_alarm for _, _, sequence in capture.steps[first:position]]
+        return examiner.examine(
+            capture.bench, capture.stream, capture.model, windows, memories[first], learns
+        )
 
     def describe(self, alarm: Alarm, query: queries.Capture, examiner: Examiner) -> dict[str, Any]:
         """Times are seconds from the end of the alarm's window, with any gaps closed up."""

@@ -41,9 +41,18 @@ class Examiner:
         self._models: dict[str, Model] = {}
 
     def examine(
-        self, bench: Bench, stream: Stream, model_hash: str, windows: Sequence[Window], memory: Memory
+        self,
+        bench: Bench,
+        stream: Stream,
+        model_hash: str,
+        windows: Sequence[Window],
+        memory: Memory,
+        learns: Sequence[bool] = (),
     ) -> Evidence:
-        """Of the last of `windows`, from the `memory` that the first was diagnosed with."""
+        """Of the last of `windows`, from the `memory` that the first was diagnosed with.
+
+        `learns` says of each window before the last whether a baseline was free to learn from it.
+        """
         model = self._model(bench, stream, model_hash)
         is_original = model is not None and model.setup.stages.classifier == "fused-dbrb"
         if model is None or not is_original:
@@ -52,8 +61,8 @@ class Examiner:
             bench = bench.model_copy(update=plain)
             model = expert_model(bench, stream)
         diagnoser, memory = BenchDiagnoser(bench, stream, model), dict(memory)
-        for window in windows[:-1]:
-            diagnoser.diagnose(window, memory, 0)
+        for window, learn in zip(windows[:-1], learns, strict=True):
+            diagnoser.diagnose(window, memory, 0, learn=learn)
         explanation = diagnoser.explain(windows[-1], memory)
         diagnosis = diagnoser.diagnose(windows[-1], memory, 0)
         rows = dict(zip(model.setup.names, channel_order(stream.names, model.setup.names), strict=True))

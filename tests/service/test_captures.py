@@ -153,6 +153,21 @@ def test_a_capture_that_someone_has_open_on_windows_is_no_alarm_and_is_completed
         wait_for(lambda: read_capture(path).complete)
 
 
+def test_a_replayed_capture_learns_no_baseline_where_the_daemon_did_not(tmp_path):
+    source = {"rate_hz": 6400, "channels": 1}
+    bench, (stream, block) = simulated_bench(**source), simulate(8, **source)
+    diagnoser, memory, published = BenchDiagnoser(bench, stream, None), {}, []
+    keeper = Keeper(Settings(benches=[bench], storage=StorageSettings(folder=tmp_path, capture_before_s=9)))
+    for sequence, window in enumerate(Windower.for_bench(stream, bench, bench.turns).push(block)):
+        before, learn = pack_memory(memory), sequence < 6
+        published.append(diagnoser.diagnose(window, memory, sequence, learn=learn))
+        keeper.accept(published[-1], window, before, stream, {}, learn=learn)
+    keeper.report(bench.name, "no_data", True, "silent", EPOCH)
+    keeper.close()
+    replayed = json_lines(invoke("replay", *list_captures(tmp_path), "--jsonl"), "diagnosis")
+    assert [message["baseline"] for message in replayed] == [message["baseline"] for message in published]
+
+
 def test_other_newer_and_damaged_files(tmp_path, monkeypatch):
     write_recording(tmp_path / "plain.npz", np.zeros((1, 9)), STREAM)
     assert read_capture(tmp_path / "plain.npz") is None
