@@ -11,7 +11,7 @@ from ...configs.errors import UserError
 from ..messages import VERSION, Alarm, AlarmLevel, Diagnosis
 from .origin import Origin
 from .point import Point
-from .policy import DAMAGE, OF_MOTOR, REPORTED, kind_of, policy_for, warn_of_unused_overrides
+from .policy import DAMAGE, OF_MOTOR, REPORTED, WHILE_TURNING, kind_of, policy_for, warn_of_unused_overrides
 from .readings import DANGER, DOUBT, NORMAL, WARNING, Reading, read
 
 _CLOCK_SLACK_S = 1.0
@@ -142,9 +142,9 @@ class AlarmBoard:
 
     def _weigh(self, name: str, reading: Reading, diagnosis: Diagnosis) -> None:
         point, kind = self._points.setdefault(name, Point()), kind_of(name)
-        before, of_motor = point.condition, kind in OF_MOTOR
+        before, needs_turning = point.condition, kind in WHILE_TURNING
         blind = (
-            of_motor
+            needs_turning
             and before
             and not point.origin.can_be_checked(diagnosis, by_any_model=kind not in DAMAGE)
         )
@@ -154,7 +154,7 @@ class AlarmBoard:
         point.weigh(reading, duration_s, self._policy(name), self._bench.alarms.min_windows)
         if before and not point.condition:
             point.origin = Origin()
-        elif of_motor and reading.raises >= max(point.condition, WARNING):
+        elif needs_turning and reading.raises >= max(point.condition, WARNING):
             point.origin.note(reading, diagnosis, rose=point.condition > before)
 
     def _motor_is_in_alarm(self) -> bool:

@@ -10,7 +10,7 @@ from ...processing.health import WORKING
 from ..messages import Alarm, MotorResult
 from ..wording import alarm_words, duration_words, fault_words, speed_words, status_words
 from .findings import MotorTally
-from .policy import REPORTED
+from .policy import OF_MOTOR
 
 EXIT_STATUS: dict[MotorResult, int] = {"pass": 0, "fail": 1, "not_judged": 3}
 MAX_SERIAL = 100
@@ -35,7 +35,7 @@ def checked_serial(serial: str) -> str:
 
 def is_of_motor(alarm: Alarm) -> bool:
     """Whether an alarm says that the motor is bad, and not that it cannot be judged."""
-    return alarm["kind"] not in (*BLINDING, *REPORTED)
+    return alarm["kind"] in OF_MOTOR
 
 
 def judge(findings: MotorTally, bench: Bench) -> Outcome:

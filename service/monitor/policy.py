@@ -14,7 +14,10 @@ REPORTED: tuple[AlarmKind, ...] = ("no_data", "storage", "output")
 """Conditions that the daemon sees, and that no diagnosis shows."""
 DAMAGE: tuple[AlarmKind, ...] = ("fault", "departure")
 """What a model finds wrong with the motor."""
-OF_MOTOR: tuple[AlarmKind, ...] = (*DAMAGE, "velocity")
+WHILE_TURNING: tuple[AlarmKind, ...] = (*DAMAGE, "velocity")
+"""What shows only in a good signal from a turning shaft."""
+OF_MOTOR: tuple[AlarmKind, ...] = (*WHILE_TURNING, "level")
+"""All that says that the motor is not sound."""
 
 log = logging.getLogger(__name__)
 

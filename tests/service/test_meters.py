@@ -83,6 +83,7 @@ def test_meters_are_trended_and_alarm_at_their_limits():
         "level:temperature": "warning",
         "level:torque": "danger",
     }
+    assert sorted(board.of_motor()) == ["level:temperature", "level:torque"]
     layout, row = measure(window)
     trend = dict(zip(layout.series, unpack([row], len(layout.series))[0], strict=True))
     assert (trend["current:ib"], trend["torque:torque"]) == pytest.approx((10, 20), rel=0.02)
