@@ -108,7 +108,7 @@ def command(
         and not (reader.events(bench, limit=1) or reader.motors(bench, limit=1))
     ):
         raise UserError(f"The history has no bench named {bench!r}: use one of {', '.join(benches)}")
-    if serial is not None and not (serial and reader.motors(bench, serial=serial, limit=1)):
+    if serial is not None and not reader.motors(bench, serial=serial, limit=1):
         raise UserError(f"The history has no motor {serial!r}: `rotorwatch history --motors` lists them")
 
     if motors:

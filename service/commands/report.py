@@ -47,7 +47,7 @@ def command(
     reader = open_history(settings)
     check_output(out, b"<!doctype html>", "an earlier report")
     if serial is not None:
-        records = serial and reader.motors(bench, serial=serial.strip(), start=start, end=end, limit=1)
+        records = reader.motors(bench, serial=serial.strip(), start=start, end=end, limit=1)
         if not records:
             raise UserError(f"The history has no motor {serial!r}: `rotorwatch history --motors` lists them")
         report = motor_report(reader, records[0])

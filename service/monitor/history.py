@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...configs.errors import UserError
-from ...processing.signals import Memory
 from ..messages import Alarm, MotorRecord
-from ..packing import unpack_memory
 from .damage import decoding_rows, noticing_damage
 from .motors import select_motors, span_of
 from .schema import FILE_NAME, TABLES, file_uri, version_of
@@ -107,13 +105,6 @@ class HistoryReader:
 
     def motor_waterfall(self, record: MotorRecord, rows: int = 200) -> Waterfall | None:
         return self.waterfall(record["bench"], *span_of(record), rows)
-
-    def motor_memory(self, record: MotorRecord) -> Memory:
-        """What had been learned of a motor when it ended, such as its baseline. Empty once it is thinned."""
-        with self._connect(since_version=2) as connection:
-            query = "SELECT data FROM motor_memories WHERE id = ?"
-            row = connection.execute(query, (record["id"],)).fetchone() if connection else None
-            return unpack_memory(row[0]) if row else {}
 
     def thinned(self, step_s: int, start: float) -> bool:
         """Whether the rows of a step (0 for windows) have been thinned up to a time after `start`."""

@@ -24,7 +24,8 @@ def select_motors(
     limit: int = 1000,
 ) -> list[MotorRecord]:
     """The motors that were on a bench within the span, the newest first, with those that still are."""
-    equal = {key: value for key, value in {"bench": bench, "serial": serial, "id": motor_id}.items() if value}
+    given = {"bench": bench, "serial": serial, "id": motor_id}
+    equal = {key: value for key, value in given.items() if value is not None}
     rows = connection.execute(
         "SELECT data FROM motors WHERE id < :before AND ended >= :start AND started < :end "
         + "".join(f"AND {key} = :{key} " for key in equal)

@@ -60,11 +60,7 @@ def report(backend: Backend, query: queries.Report) -> str:
     if query.motor is None:
         bench = backend.bench(query)
         return render_report(span_report(backend.history, bench.name, *_span(query), bench))
-    records = [
-        record
-        for record in backend.history.motors(motor_id=query.motor, limit=1)
-        if record["id"] == query.motor
-    ]
+    records = backend.history.motors(motor_id=query.motor, limit=1)
     if not records:
         raise Refused(404, "History holds no such motor: it may have aged out")
     return render_report(motor_report(backend.history, records[0]))

@@ -4,6 +4,8 @@ import csv
 import io
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +60,10 @@ def test_each_motor_has_its_own_result_events_memory_and_captures(folder):
     events = [(event["change"], event["serial"]) for event in reader.motor_events(bad)]
     assert events == [("raised", "=bad"), ("cleared", "=bad")]
     assert reader.motor_events(good) == []
-    assert list(reader.motor_memory(bad)) == [KEPT + "level"]
+    with closing(sqlite3.connect(reader.path)) as connection:
+        memories = dict(connection.execute("SELECT id, data FROM motor_memories"))
+    assert list(unpack_memory(memories[bad["id"]])) == [KEPT + "level"]
+    assert reader.motors(serial="") == reader.motors(motor_id=0) == []
     captures = [read_capture(path) for path in list_captures(folder)]
     assert [(each.serial, each.steps[0][2]) for each in captures] == [("=bad", 0), ("next", 207)]
 
