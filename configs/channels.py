@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 Quantity = Literal["vibration", "current", "torque", "temperature"]
+UNITS = {"vibration": "g", "current": "A", "torque": "N·m", "temperature": "°C", "speed": "rpm", "load": ""}
+"""What each quantity is delivered in, in the order of a block's rows."""
 PHASES = ("A", "B", "C")
 """What current channels are called, in the order that they are given."""
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from .channels import Quantity
+from .channels import UNITS, Quantity
 from .ranges import MAX_CHANNELS, RateHz
 from .section import Section, UserPath
 from .simulator import SimulatorSettings
@@ -33,9 +33,6 @@ def host_and_port(server: str) -> str:
 AnalogInput = Annotated[str, AfterValidator(_one_input)]
 Server = Annotated[str, AfterValidator(host_and_port)]
 """An NI gRPC Device Server."""
-
-UNITS = {"vibration": "g", "current": "A", "torque": "N·m", "temperature": "°C", "speed": "rpm", "load": ""}
-"""Of each quantity that a DAQ reads, in the order of a block's rows."""
 
 
 class DaqSensor(Section):

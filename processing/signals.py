@@ -46,6 +46,8 @@ class Stream:
     """The tach's pulses a turn, where the source itself states them, as our own recordings do."""
     has_speed: bool = False
     has_load: bool = False
+    speed_calibrated: bool = False
+    """Whether a stated unit or scale puts the speed row in rpm. If not, it is only taken to be."""
 
     @property
     def extras(self) -> tuple[Extra, ...]:

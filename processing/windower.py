@@ -90,7 +90,9 @@ class Windower:
         windows = self._cut_at_marks(self._shaft.finish())
         if not self._shaft.locked:
             windows += self._cut_fixed(self._end)
+        earlier = self._shaft
         self._restart(self._end)
+        self._shaft.succeed(earlier)
         return windows
 
     def _fix_length(self, rpm: float) -> None:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...configs.bench import Bench
-from ...configs.channels import Channel
+from ...configs.channels import UNITS, Channel
 from ...configs.errors import UserError
 from ...configs.load import validate
 from ...configs.ranges import DEFAULT_RATE_HZ
-from ...configs.sources import UNITS, DaqSensor, DaqSettings
+from ...configs.sources import DaqSensor, DaqSettings
 from ...processing.signals import EXTRAS, Block, Extra, Samples, Stream
 
 IEPE_RANGE_MV = 5000
@@ -120,7 +120,9 @@ class Tap:
             full_scale = limit * abs(sensor.scale or 1) if limit and not sensor.offset else None
             channels.append(Channel(sensor.label, sensor.quantity, UNITS[sensor.quantity], full_scale))
         tach, speed, load = (extra in self._extras for extra in EXTRAS)
-        return Stream(rate_hz, tuple(channels), has_tach=tach, has_speed=speed, has_load=load)
+        return Stream(
+            rate_hz, tuple(channels), has_tach=tach, has_speed=speed, has_load=load, speed_calibrated=speed
+        )
 
     def block(self, first_sample: int, task_rows: Samples, task_flags: Sequence[str]) -> Block:
         rows = np.take(task_rows, self.rows, axis=0)

@@ -51,7 +51,7 @@ class Recording:
             if others := {n: why for n, why in chosen.left_out.items() if why != PULSE_TRAIN}:
                 listing = ", ".join(f"{stored.columns[n].name} ({why})" for n, why in others.items())
                 notes.add(f"not read as vibration: {listing}. --channels and --currents choose otherwise.")
-            speed_known = bool({"tach", "speed"} & {*chosen.extras}) or speed_is_given(options)
+            speed_known = chosen.measures_speed or speed_is_given(options)
             speed_rpm = stated_speed(None if speed_known else reader, stored, chosen.fast, notes)
             given = options.rpm if isinstance(options, Bench) else None
             if given and speed_rpm and abs(given / speed_rpm - 1) > _STEADY_SPREAD:
@@ -64,6 +64,7 @@ class Recording:
                 has_tach="tach" in chosen.extras,
                 has_speed="speed" in chosen.extras,
                 has_load="load" in chosen.extras,
+                speed_calibrated=chosen.to_rpm is not None,
                 speed_rpm=speed_rpm,
                 tach_ppr=stored.ppr,
             )
@@ -112,7 +113,7 @@ class Recording:
                         rows[:count] *= factors
                     if shifted:
                         rows[:count] += offsets
-                    if chosen.to_rpm != 1:
+                    if chosen.to_rpm:
                         rows[count + self.stream.has_tach] *= chosen.to_rpm
                 yield Block.from_rows(first, rows, count, flags, self.stream.extras)
 

@@ -5,17 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...configs.bench import SignalOptions
-from ...configs.channels import Channel, Quantity
+from ...configs.channels import UNITS, Channel, Quantity
 from ...configs.errors import UserError
 from .stored import Column, Notes
-from .units import parse_unit
-
-_MEASURES: dict[Quantity, tuple[str, str]] = {
-    "vibration": ("acceleration", "g"),
-    "current": ("current", "A"),
-    "torque": ("torque", "N·m"),
-    "temperature": ("temperature", "°C"),
-}
+from .units import Unit, parse_unit
 
 
 @dataclass(frozen=True)
@@ -44,13 +37,13 @@ def scale_columns(
             notes.add("rotorwatch saved this recording calibrated, so the scale is not applied again")
         elif given:
             own = parse_unit(column.unit)
-            if own.quantity == _MEASURES[quantity][0] and not math.isclose(given, own.factor, rel_tol=0.01):
+            if _measures(own, quantity) and not math.isclose(given, own.factor, rel_tol=0.01):
                 notes.add(
                     f"the file's unit is {column.unit}, but the scale of {given:g} is used in its place"
                 )
             found = given, 0.0
         factor, offset = found or (1.0, 0.0)
-        unit = _MEASURES[quantity][1] if found else ""
+        unit = UNITS[quantity] if found else ""
         channel = Channel(column.name, quantity, unit, column.full_scale and column.full_scale * factor)
         scaled[n] = Scaled(channel, factor, offset)
     return scaled
@@ -85,29 +78,27 @@ def unit_problems(columns: tuple[Column, ...], scaled: Mapping[int, Scaled], not
     return list(problems.values())
 
 
-def speed_factor(column: Column, options: SignalOptions, notes: Notes) -> float:
-    """What turns a speed channel into rpm. One with no unit is taken to be in rpm."""
+def speed_factor(column: Column, options: SignalOptions, notes: Notes) -> float | None:
+    """What turns a speed channel into rpm, if its unit or the user says."""
     unit = parse_unit(column.unit)
-    own = (
-        unit.factor * 60
-        if unit.quantity == "frequency"
-        else unit.factor
-        if unit.quantity == "speed"
-        else None
-    )
+    own = {"speed": unit.factor, "frequency": 60 * unit.factor}.get(unit.quantity)
     if options.speed_scale and own and not math.isclose(options.speed_scale, own, rel_tol=0.01):
         notes.add(f"the speed's unit is {column.unit}, but --speed-scale is used in its place")
     if column.unit and not (options.speed_scale or own):
         raise UserError(
             f"channel {column.name} is in {column.unit}: pass --speed-scale (stored value x scale = rpm)"
         )
-    return options.speed_scale or own or 1.0
+    return options.speed_scale or own
+
+
+def _measures(unit: Unit, quantity: Quantity) -> bool:
+    return unit.quantity == ("acceleration" if quantity == "vibration" else quantity)
 
 
 def _stated(column: Column, quantity: Quantity, options: SignalOptions) -> tuple[float, float] | None:
     """The factor and offset that the file's unit gives, with any sensitivity."""
     unit = parse_unit(column.unit)
-    if unit.quantity == _MEASURES[quantity][0]:
+    if _measures(unit, quantity):
         return unit.factor, unit.offset
     if quantity == "vibration" and options.sensitivity_mv_per_g and unit.quantity in ("", "voltage"):
         return unit.factor * 1000 / options.sensitivity_mv_per_g, 0.0

@@ -43,8 +43,8 @@ class Selection:
     """Those that were named as vibration all the same."""
     slow: tuple[int, ...]
     """Those with a rate of their own: a speed, a load, a torque or a temperature."""
-    to_rpm: float
-    """The speed channel's factor."""
+    to_rpm: float | None
+    """The speed channel's factor, where its unit or the user states one."""
     rate: Rate | None
     missing: tuple[str, ...]
     """What stands in the way of a diagnosis, each with the option to pass."""
@@ -52,6 +52,10 @@ class Selection:
     @property
     def fast(self) -> list[int]:
         return [n for n in self.used if n not in self.slow]
+
+    @property
+    def measures_speed(self) -> bool:
+        return "tach" in self.extras or "speed" in self.extras
 
     @property
     def used(self) -> list[int]:
@@ -107,7 +111,7 @@ def select(stored: Stored, options: SignalOptions, head: Head, notes: Notes) -> 
         )
     if len({columns[n].samples for n in used} - {None}) > 1:
         notes.add("its channels differ in length, as in a truncated file: all end with the shortest")
-    to_rpm = speed_factor(columns[extras["speed"]], options, notes) if "speed" in extras else 1.0
+    to_rpm = speed_factor(columns[extras["speed"]], options, notes) if "speed" in extras else None
     return Selection(
         rows,
         extras,

@@ -47,6 +47,8 @@ class Summary:
     samples: int
     gaps: int
     speed_rpm: float | None
+    measures_speed: bool
+    """Whether a tach or a speed channel is read."""
     channels: list[ChannelSummary]
     notes: list[str]
     missing: list[str]
@@ -145,13 +147,14 @@ def summarise(path: Path, options: SignalOptions) -> Summary:
                 notes.add(f"channel {stored.columns[n].name} has {lost} values that are not finite numbers")
         if timelike := [stored.columns[n].name for n in chosen.left_out if n not in shown]:
             notes.add(f"these columns are clocks or counters, not signals: {', '.join(timelike)}")
-        speed_rpm = stated_speed(reader, stored, main, notes)
+        speed_rpm = stated_speed(None if chosen.measures_speed else reader, stored, main, notes)
     return Summary(
         stored.format,
         chosen.rate,
         first.samples,
         first.gaps,
         speed_rpm,
+        chosen.measures_speed,
         channels,
         notes.lines,
         [*chosen.missing],

@@ -47,6 +47,7 @@ class Simulator:
             channels=_channels(settings),
             has_tach=settings.tach,
             has_speed=settings.speed_channel,
+            speed_calibrated=settings.speed_channel,
             has_load=settings.load_channel and bool(settings.load),
             speed_rpm=(60 * drive.shaft.top or None) if drive.shaft.steady else None,
         )

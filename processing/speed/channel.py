@@ -1,6 +1,7 @@
 """Shaft angle from a speed that comes with each sample: a speed channel, or the controller's word."""
 
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -31,6 +32,9 @@ class SpeedChannel(IntegratingShaft):
         self._step = round(STEP_S * rate_hz)
         self._held: Samples = np.empty(0, np.float32)
         self._unchecked: list[float] | None = [] if check_unit else None
+
+    def succeed(self, earlier: Self) -> None:
+        self._unchecked = earlier._unchecked
 
     def push(self, block: Block) -> list[Marks]:
         speed = np.full(block.samples, np.nan, np.float32) if block.speed is None else block.speed

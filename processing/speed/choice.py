@@ -22,7 +22,8 @@ def choose_shaft(stream: Stream, bench: Bench, trained: Setup | None) -> Shaft:
     if stream.has_speed and bench.controller is True and not bench.measures_speed:
         return SpeedChannel(stream.rate_hz, "controller", check_unit=False)
     if stream.has_speed:
-        return SpeedChannel(stream.rate_hz, "channel", check_unit=bench.speed_scale is None)
+        calibrated = stream.speed_calibrated or bench.speed_scale is not None
+        return SpeedChannel(stream.rate_hz, "channel", check_unit=not calibrated)
     if bench.rpm_range and not bench.rpm:
         motor = trained.motor if trained else bench.motor
         if not vibration_rows(stream):

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -50,6 +51,9 @@ class Shaft:
     def period(self) -> float | None:
         """The samples from mark to mark, if each is given as soon as its sample has come."""
         return None
+
+    def succeed(self, earlier: Self) -> None:
+        """Takes over what still holds after a gap from the shaft that followed the stretch before."""
 
     def push(self, block: Block) -> list[Marks]:
         """The marks that this block settles."""

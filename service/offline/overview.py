@@ -15,11 +15,12 @@ def overview(summary: Summary) -> list[tuple[str, str]]:
     length = f"{summary.samples} samples" + (f", {summary.duration_s:.6g} s" if summary.duration_s else "")
     if summary.gaps:
         length += f", with {counted(summary.gaps, 'gap')}"
+    unstated = "measured by a channel" if summary.measures_speed else "not in the file"
     return [
         ("Format", summary.format),
         ("Rate", f"{summary.rate.hz:.8g} Hz, from {summary.rate.origin}" if summary.rate else "unknown"),
         ("Length", length),
-        ("Speed", f"{summary.speed_rpm:.6g} rpm" if summary.speed_rpm else "not in the file"),
+        ("Speed", f"{summary.speed_rpm:.6g} rpm" if summary.speed_rpm else unstated),
         *(
             [("Started", time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(summary.started)))]
             if summary.started
@@ -50,6 +51,6 @@ def channel_rows(summary: Summary) -> list[list[str]]:
 def advice(summary: Summary, bench: Bench) -> list[str]:
     """The notes on the file, then what a diagnosis still needs."""
     notes, missing = list(summary.notes), list(summary.missing)
-    if not (summary.speed_rpm or speed_is_given(bench) or bench.speed_channel or summary.tach is not None):
+    if not (summary.speed_rpm or summary.measures_speed or speed_is_given(bench)):
         missing.append("the shaft speed: pass --rpm, --speed-channel, or --tach CHANNEL with --ppr")
     return [f"Note: {line}" for line in notes] + [f"Needed for a diagnosis: {line}" for line in missing]

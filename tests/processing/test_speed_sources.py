@@ -1,5 +1,6 @@
 """Uneven and failing tachs, and speed and load channels."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -121,6 +122,16 @@ def test_a_speed_in_another_unit_is_refused_but_a_slow_start_is_not(seconds):
         channel_windows(np.full(seconds * RATE, 24.7))
     assert channel_windows(np.full(seconds * RATE, 24.7), speed_scale=1)
     assert channel_windows(np.linspace(0, 200, 8 * RATE), turns=1)[-1].speed_rpm > 180
+
+
+def test_a_crawl_is_no_wrong_unit_once_the_unit_is_known():
+    stream = Stream(RATE, accelerometers("x"), has_speed=True)
+    fast, crawl = (
+        Block.from_rows(first, np.full((2, 3 * RATE), rpm, np.float32), 1, extras=stream.extras)
+        for first, rpm in ((0, 1800), (4 * RATE, 50))
+    )
+    assert cut(stream, [fast, crawl], turns=1)[-1].speed_rpm == pytest.approx(50)
+    assert cut(replace(stream, speed_calibrated=True), [crawl], turns=1)[-1].speed_rpm == pytest.approx(50)
 
 
 @pytest.mark.parametrize("written", ["800-3700", " 800 \u2013 3700", "800..3700", [800, 3700]])

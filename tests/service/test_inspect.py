@@ -5,11 +5,13 @@ import json
 import numpy as np
 import pytest
 
+from rotorwatch.acquisition.readers.npz import write_recording
 from rotorwatch.configs.errors import UserError
 from rotorwatch.service.offline.charts import Table, new_figure, render_page
 from support import formats
 from support.commands import invoke
 from support.formats import G, read
+from support.keeping import STREAM
 
 SIGNAL = 5 + np.random.default_rng(0).normal(size=(2, 6000))
 
@@ -34,6 +36,15 @@ def test_it_names_each_option_that_is_missing(tmp_path):
     assert all(option in shown for option in ("--rate-hz", "--sensitivity-mv-per-g", "--rpm"))
     options = ("--rate-hz", 2, "--sensitivity-mv-per-g", 100, "--rpm", 1500)
     assert "Needed" not in invoke("inspect", tmp_path / "a.npz", *options)
+
+
+def test_a_speed_channel_in_use_is_not_asked_for(tmp_path):
+    ramp = np.linspace(600, 3000, 6000) + SIGNAL[1]
+    np.savez(tmp_path / "a.npz", x=SIGNAL[0], rpm=ramp, fs=6000)
+    write_recording(tmp_path / "own.npz", SIGNAL[:1], STREAM, speed=ramp)
+    assert "--speed-channel" in invoke("inspect", tmp_path / "a.npz")
+    assert "--speed-channel" not in invoke("inspect", tmp_path / "a.npz", "--speed-channel", "rpm")
+    assert "--speed-channel" not in invoke("inspect", tmp_path / "own.npz")
 
 
 def test_values_that_are_not_finite_are_reported(tmp_path):
