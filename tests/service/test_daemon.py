@@ -21,7 +21,7 @@ from rotorwatch.service.monitor.capturefile import locate_capture, read_capture
 from support.commands import ROTORWATCH, invoke, json_lines
 from support.daemon import Daemon, is_alive, wait_for
 from support.daq import StandIn
-from support.simulated import simulate
+from support.simulated import save_wav
 
 MACHINE = 'rpm = 1470\nbearing = "6205"\n'
 FAULTY = 'source = { kind = "simulator", faults = [{ fault = "bearing_outer" }] }\n'
@@ -36,15 +36,9 @@ def assert_accounted(daemon):
         assert status["produced"] == status["diagnosed"] + status["dropped"] + status["queued"]
 
 
-def save(path, seconds, fault=None, **source):
-    stream, block = simulate(seconds, fault, **source)
-    soundfile.write(path, block.signal.T, int(stream.rate_hz), subtype="FLOAT")
-    return path
-
-
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
-    path = save(tmp_path_factory.mktemp("recording") / "motor.wav", 12, "bearing_inner")
+    path = save_wav(tmp_path_factory.mktemp("recording") / "motor.wav", 12, "bearing_inner")
     replayed = json_lines(invoke("replay", path, "--rpm", 1470, "--bearing", 6205, "--jsonl"), "diagnosis")
     return path, essence(replayed)
 
@@ -191,7 +185,7 @@ class TestOneRunningDaemon:
     def test_a_model_is_loaded_or_refused_with_no_window_lost(self, daemon, tmp_path):
         (tmp_path / "m.csv").write_text("path,label,speed_rpm\nhealthy.wav,healthy,1470\n")
         for name, rate_hz, turns in [("good", 25_600, 15), ("misfit", 20_000, 15), ("short", 25_600, 10)]:
-            save(tmp_path / "healthy.wav", 12, rate_hz=rate_hz)
+            save_wav(tmp_path / "healthy.wav", 12, rate_hz=rate_hz)
             invoke(
                 "train",
                 tmp_path / "m.csv",

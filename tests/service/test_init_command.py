@@ -3,14 +3,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import soundfile
 from click.testing import CliRunner
 
 from rotorwatch.configs.errors import UserError
 from rotorwatch.service.cli import cli
 from support.commands import invoke
 from support.daq import StandIn
-from support.simulated import simulate, simulated_bench
+from support.simulated import save_wav, simulate, simulated_bench
 
 
 @pytest.fixture
@@ -71,8 +70,7 @@ def test_what_is_lacking_or_wrong_is_named_and_nothing_is_written(init, daq, opt
 
 
 def test_a_recording_is_asked_only_what_it_does_not_say(init):
-    stream, block = simulate(2)
-    soundfile.write("möt or.wav", block.signal.T, int(stream.rate_hz), subtype="FLOAT")
+    save_wav("möt or.wav", 2)
     table, asked = init("möt or.wav", "--bearing", 6205, "--scale", 1, answers="1470\n")
     assert asked.count("?") == 1
     source = {"kind": "replay", "files": ["möt or.wav"]}

@@ -1,17 +1,15 @@
 import subprocess
 
 import psutil
-import soundfile
 
 from support.commands import ROTORWATCH
 from support.daemon import is_alive, wait_for
-from support.simulated import simulate
+from support.simulated import save_wav
 
 
 def test_it_leaves_no_process(tmp_path):
     for number in range(8):
-        stream, block = simulate(4, seed=number, tach=False, rate_hz=12_000)
-        soundfile.write(tmp_path / f"{number}.wav", block.signal.T, int(stream.rate_hz), subtype="FLOAT")
+        save_wav(tmp_path / f"{number}.wav", 4, seed=number, tach=False, rate_hz=12_000)
     rows = "".join(f"{number}.wav,healthy,1470\n" for number in range(8))
     (tmp_path / "m.csv").write_text("path,label,speed_rpm\n" + rows, encoding="utf-8")
     command = [ROTORWATCH, "train", tmp_path / "m.csv", "--out", tmp_path / "m.model", "--jobs", "2"]

@@ -1,17 +1,13 @@
 """A bench with only a speed range, from training to the daemon."""
 
-import soundfile
-
 import rotorwatch
 from support.commands import invoke, json_lines
 from support.daemon import Daemon
-from support.simulated import simulate
+from support.simulated import save_wav
 
 
 def save(path, seconds, fault, speed):
-    stream, block = simulate(seconds, fault, tach=False, channels=1, speed=speed)
-    soundfile.write(path, block.signal.T, int(stream.rate_hz), subtype="FLOAT")
-    return path
+    return save_wav(path, seconds, fault, tach=False, channels=1, speed=speed)
 
 
 def test_the_daemon_tracks_a_ramp_by_a_models_pattern_just_as_replay_does(tmp_path):

@@ -14,14 +14,13 @@ import time
 from collections import Counter
 
 import psutil
-import soundfile
 
 from rotorwatch.service.client import DaemonSilent, Subscriber
 from rotorwatch.service.monitor.history import HistoryReader
 
 from .daemon import Daemon, is_alive, wait_for
 from .daq import StandIn
-from .simulated import simulate, simulated_bench
+from .simulated import save_wav, simulated_bench
 
 FAULT = "bearing_outer"
 SPELL_S = 6
@@ -219,8 +218,7 @@ class Chaos:
 def run_chaos(folder, strikes, *, seed=0, small_disk=None, page=True):
     """Returns what was done, and the checks by name. `small_disk` is a folder that may be filled."""
     spells = [{"fault": FAULT, "start_s": s, "end_s": s + SPELL_S} for s in range(SPELL_S, 9000, 2 * SPELL_S)]
-    stream, block = simulate((WINDOWS_A_PASS + 0.5) * WINDOW_S, bench=MACHINE, faults=spells[:1])
-    soundfile.write(folder / "cycle.wav", block.signal.T, int(stream.rate_hz), subtype="FLOAT")
+    save_wav(folder / "cycle.wav", (WINDOWS_A_PASS + 0.5) * WINDOW_S, bench=MACHINE, faults=spells[:1])
     with StandIn(simulated_bench(bench=MACHINE, faults=spells, channels=2)) as daq:
         bench = (
             "rpm = 2940\nbearing = '6205'\n[alarms]\non_delay_s = 1\noff_delay_s = 1\n"

@@ -1,5 +1,7 @@
 """Simulated benches for tests and benchmarks."""
 
+import soundfile
+
 from rotorwatch.acquisition.simulator.motor import Simulator
 from rotorwatch.configs.bench import Bench
 
@@ -15,3 +17,10 @@ def simulate(seconds, fault=None, *, bench=None, **source):
     """The stream, and its first `seconds` as one block."""
     simulator = Simulator(simulated_bench(fault, bench=bench, **source))
     return simulator.stream, simulator.block(0, round(seconds * simulator.stream.rate_hz))
+
+
+def save_wav(path, seconds, fault=None, **source):
+    """Simulate into a WAV in g, without the tach, and give its path."""
+    stream, block = simulate(seconds, fault, **source)
+    soundfile.write(path, block.signal.T, int(stream.rate_hz), subtype="FLOAT")
+    return path
