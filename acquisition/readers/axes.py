@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ...configs.errors import UserError
 from .facts import words
 from .rates import NO_RATE, Rate
+from .roles import role_of
 from .stored import SPECTRUM, Chunk, Column, Notes, Stored
 from .timeline import PACE_SAMPLES, Pace, follow_time, measure_pace
 from .units import parse_unit
@@ -69,7 +70,7 @@ def _find_axes(columns: list[Column], head: dict[int, NDArray[Any]], *, by_value
         elif _named_time(column) or (rising and _PERHAPS_TIME.fullmatch(name)):
             columns[n] = replace(column, role="time")
             axes.append(n)
-        elif rising:
+        elif rising and not role_of(column):  # A speed or a temperature may also climb throughout.
             columns[n] = replace(column, role="counter")
             if leading and (quantity == "" or not name):
                 axes.append(n)

@@ -12,13 +12,18 @@ import struct
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .arrays import check_extent
 from .stored import Notes, check_loadable
 
 _HEADER_BYTES, _TAG_BYTES = 128, 8
 _MATRIX, _COMPRESSED = 14, 15
-_PLAIN_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
+_NUMBER_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8", 12: "i8", 13: "u8"}
+_PLAIN_TYPES = {*_NUMBER_TYPES, 16, 17, 18}
 _CELL, _STRUCT, _CHAR = 1, 2, 4
 _NUMERIC = range(6, 16)
 _COMPLEX_FLAG = 0x800
@@ -52,11 +57,11 @@ class _Joined(io.RawIOBase):
         return self._position
 
 
-def checked_pieces(path: Path, notes: Notes) -> Iterator[io.RawIOBase]:
-    """Each variable as an uncompressed file of its own."""
+def checked_pieces(path: Path, notes: Notes) -> Iterator[io.RawIOBase | dict[str, NDArray[Any]]]:
+    """Each variable as an uncompressed file of its own or, if it is a real matrix, by name and uncopied."""
     check_loadable(path.stat().st_size, _WHAT)
     # Not mapped: an error's traceback would keep the mapping, and with it Windows' lock on the file.
-    contents = memoryview(path.read_bytes())
+    contents = np.fromfile(path, np.uint8).data
     header = bytes(contents[:_HEADER_BYTES])
     if 0 in header[:4]:  # Version 4, which SciPy reads in Python.
         yield _Joined([contents])
@@ -83,7 +88,18 @@ def checked_pieces(path: Path, notes: Notes) -> Iterator[io.RawIOBase]:
             raise ValueError(f"an element has the unknown type {kind}")
         unpacked += size
         if body := _checked(data, order, 1, visits, notes):
-            yield _Joined([header, *_tagged(body, order)])
+            yield _real_matrix(data, order) or _Joined([header, *_tagged(body, order)])
+
+
+def _real_matrix(data: memoryview, order: str) -> dict[str, NDArray[Any]]:
+    """A view of a checked variable's numbers. Empty for any other kind, and for MATLAB's nameless own."""
+    (flags,) = struct.unpack_from(order + "I", data, _TAG_BYTES)
+    if flags & 0xFF not in _NUMERIC or flags & _COMPLEX_FLAG:
+        return {}
+    _, (_, shape), (_, name), (kind, values) = _elements(data, order)
+    array = np.frombuffer(values, order + _NUMBER_TYPES[kind])
+    array = array.reshape(np.frombuffer(shape, order + "i4"), order="F")
+    return {bytes(name).decode("latin-1"): array} if name else {}
 
 
 def _checked(data: memoryview, order: str, depth: int, visits: Iterator[int], notes: Notes) -> _Pieces:

@@ -1,5 +1,6 @@
 """MATLAB files: up to v7 through SciPy, and v7.3, which is HDF5, through h5py."""
 
+import io
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -36,14 +37,17 @@ def open_file(path: Path, resources: ExitStack, notes: Notes) -> Stored:
 
 
 def _load(path: Path, notes: Notes) -> _Found:
-    from scipy.io import loadmat
-
     for piece in checked_pieces(path, notes):
-        with piece, warnings.catch_warnings(action="ignore"):
-            variables = loadmat(piece)
-        for name, value in variables.items():
+        for name, value in (piece if isinstance(piece, dict) else _through_scipy(piece)).items():
             if not name.startswith("__"):
                 yield from _walk((name,), value)
+
+
+def _through_scipy(piece: io.RawIOBase) -> dict[str, Any]:
+    from scipy.io import loadmat
+
+    with piece, warnings.catch_warnings(action="ignore"):
+        return dict(loadmat(piece))
 
 
 def _walk(address: Address, value: Any) -> _Found:

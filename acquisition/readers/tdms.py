@@ -5,24 +5,20 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from nptdms.common import toc_properties
 from nptdms.log import log_manager
 from numpy.typing import NDArray
 
 from .facts import gather_facts
 from .rates import Rate, rate_from_step
-from .runs import WatchedTdms
+from .segments import WatchedTdms, holds_each, lies_in_rows, split_segment
 from .stored import CHUNK_VALUES, Chunk, Column, Notes, Stored, check_loadable, check_width, spans, with_gaps
 from .units import parse_unit, split_unit
 
-_LONG_SEGMENT_BYTES = 16_000_000
-_MAX_DAQMX_CHUNK_BYTES = 100_000_000
 _MAX_SCALES = 100
 _SCALE_TYPE = re.compile(r"NI_Scale\[(\d+)\]_Scale_Type")
 
@@ -47,13 +43,14 @@ def open_file(path: Path, resources: ExitStack, notes: Notes) -> Stored:
         lost := [channel.name for _, channel in every if channel.data_type and not len(channel)]
     ):
         notes.add(f"no samples are left of {', '.join(lost)}")
-    in_rows = any(_in_rows(segment) for segment in segments)
-    segments[:] = [part for segment in segments for part in _split(segment)]
+    in_rows = any(lies_in_rows(segment) for segment in segments)
+    segments[:] = [part for segment in segments for part in split_segment(segment)]
     channels = [channel for _, channel in found]
+    in_step = all(holds_each(segment, len(channels)) for segment in segments)
 
     def read(positions: Sequence[int], start: int) -> Iterator[Chunk]:
         wanted = [channels[position] for position in positions]
-        if in_rows:
+        if in_rows or (in_step and not start and len(wanted) == len(channels)):
             yield from _read_together(tdms, wanted)
             return
         for span in spans(start, min(map(len, wanted)), len(wanted)):
@@ -131,7 +128,7 @@ def _numbers(channel: Any, values: NDArray[Any]) -> NDArray[Any]:
 
 
 def _read_together(tdms: Any, channels: list[Any]) -> Iterator[Chunk]:
-    """Where samples lie in rows, reading one channel decodes them all, so all are read in one pass."""
+    """One pass over the file, where reading channel by channel would decode each segment again and again."""
     held: list[list[NDArray[Any]]] = [[] for _ in channels]
     counts, first, length = [0] * len(channels), 0, min(map(len, channels))
     for chunk in tdms.data_chunks():
@@ -145,43 +142,3 @@ def _read_together(tdms: Any, channels: list[Any]) -> Iterator[Chunk]:
             lines = [np.concatenate(parts) for parts in held]
             yield first, np.stack([line[:ready] for line in lines])
             held, first = [[line[ready:]] for line in lines], first + ready
-
-
-def _in_rows(segment: Any) -> bool:
-    return bool(segment.toc_mask & toc_properties["kTocInterleavedData"] or segment._have_daqmx_objects())
-
-
-def _split(segment: Any) -> Iterator[Any]:
-    """A segment as several short ones. npTDMS would load all of a long one, such as defragmenting makes."""
-    objects = [item for item in segment.ordered_objects if item.has_data]
-    if segment._have_daqmx_objects():
-        check_loadable(segment._get_chunk_size(), "each block of DAQmx data", _MAX_DAQMX_CHUNK_BYTES)
-    size = segment.next_segment_pos - segment.data_position
-    longest = size if _in_rows(segment) else min(size, segment._get_chunk_size())
-    if longest <= _LONG_SEGMENT_BYTES or segment._have_daqmx_objects():
-        yield segment
-    elif _in_rows(segment):
-        yield from _pieces(segment, objects, segment.data_position, size)
-    else:
-        position = segment.data_position
-        for item in objects * segment.num_chunks:
-            if item.data_type.size:
-                yield from _pieces(
-                    segment, [item], position, min(item.data_size, segment.next_segment_pos - position)
-                )
-            position += item.data_size
-
-
-def _pieces(segment: Any, objects: list[Any], position: int, size: int) -> Iterator[Any]:
-    """Segments that cover `size` bytes from `position`, where `objects` lie side by side in rows."""
-    row_bytes = sum(item.data_type.size for item in objects)
-    for span in spans(0, size // row_bytes, max(8, len(objects))):
-        piece = copy(segment)
-        piece.ordered_objects = [copy(item) for item in objects]
-        for item in piece.ordered_objects:
-            item.number_values = span.stop - span.start
-            item.data_size = item.number_values * item.data_type.size
-        piece.object_index = {item.path: n for n, item in enumerate(objects)}
-        piece.data_position, piece.num_chunks = position + span.start * row_bytes, 1
-        piece.final_chunk_lengths_override = piece.chunk_size_cached = piece.data_objects_cached = None
-        yield piece

@@ -11,7 +11,7 @@ import scipy.io
 import scipy.sparse
 from nptdms import ChannelObject, RootObject, TdmsWriter
 
-from rotorwatch.acquisition.readers import npz, stored, tdms, uff
+from rotorwatch.acquisition.readers import npz, segments, stored, uff
 from rotorwatch.acquisition.readers.npz import write_recording
 from rotorwatch.acquisition.readers.recording import open_recording
 from rotorwatch.acquisition.readers.units import parse_unit, split_unit
@@ -192,7 +192,7 @@ def test_a_long_tdms_segment_is_read_in_parts(tmp_path, monkeypatch, name, kept)
     formats.FORMATS[name][0](path, SIGNAL, 25600)
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     whole = read(path)[1]
-    monkeypatch.setattr(tdms, "_LONG_SEGMENT_BYTES", 1000)
+    monkeypatch.setattr(segments, "_LONG_SEGMENT_BYTES", 1000)
     monkeypatch.setattr(stored, "CHUNK_VALUES", 2100)
     np.testing.assert_equal(read(path)[1], whole)
 

@@ -39,7 +39,7 @@ def test_it_names_each_option_that_is_missing(tmp_path):
 
 
 def test_a_speed_channel_in_use_is_not_asked_for(tmp_path):
-    ramp = np.linspace(600, 3000, 6000) + SIGNAL[1]
+    ramp = np.linspace(600, 3000, 6000)
     np.savez(tmp_path / "a.npz", x=SIGNAL[0], rpm=ramp, fs=6000)
     write_recording(tmp_path / "own.npz", SIGNAL[:1], STREAM, speed=ramp)
     assert "--speed-channel" in invoke("inspect", tmp_path / "a.npz")
