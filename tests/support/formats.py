@@ -18,10 +18,10 @@ G = 9.80665
 FULL_SCALE_G = 16
 
 
-def read(path, *, deliver_hz=None, **options):
+def read(path, *, deliver_hz=None, quiet=False, **options):
     """The stream, and each stretch without a gap under its first sample."""
     runs, end = {}, None
-    with open_recording(path, Bench(**options), rate_hz=deliver_hz) as recording:
+    with open_recording(path, Bench(**options), rate_hz=deliver_hz, quiet=quiet) as recording:
         for block in recording.blocks():
             if block.first_sample != end:
                 run = runs[block.first_sample] = []
