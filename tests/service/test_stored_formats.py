@@ -53,3 +53,16 @@ def test_a_rule_file_still_names_its_fault(rules, tmp_path):
     stream, block = simulate(3, FAULT, bench={"rpm": 3000}, rate_hz=12_000, tach=False, seed=50)
     write_recording(tmp_path / "new.npz", block.signal, stream, speed_rpm=3000)
     assert verdicts(tmp_path / "new.npz", "--bearing", "6205", "--rules", rules)[-1] == FAULT
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*/recording.npz")), ids=lambda path: path.parent.name)
+def test_a_recording_still_replays_by_its_own_tach_and_unit(path):
+    last = json_lines(invoke("replay", path, "--bearing", "6205", "--jsonl"), "diagnosis")[-1]
+    assert (last["verdict"], last["speed_source"], round(last["speed_rpm"])) == (FAULT, "tach", 3000)
+    assert last["sensors"][0]["unit"] == "g"
+
+
+@pytest.mark.parametrize("folder", sorted(STORED.glob("*/reserve")), ids=lambda path: path.parent.name)
+def test_a_reserve_alone_still_holds_its_alarm(folder, tmp_path):
+    with keeping(shutil.copytree(folder, tmp_path / "data"), max_mb=16) as keeper:
+        assert [(alarm["name"], alarm["active"]) for alarm in keeper.standing("bench")] == [(FAULT, True)]
