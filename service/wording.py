@@ -28,6 +28,7 @@ _STATUSES = {
 _ALARMS = {
     "departure": "a change from the baseline",
     "velocity": "high vibration",
+    "level": "a level over its limit",
     "unknown": "a sign that fits no known fault",
     "signal": "no usable signal",
     "sensor": "a bad sensor",

@@ -8,7 +8,7 @@ import click
 from ...configs.errors import UserError
 from ..liveview import alarm_text, print_entry
 from ..terminal import console, print_json
-from .reach import Daemon, endpoint_argument, with_daemon
+from .reach import Daemon, bench_option, endpoint_argument, with_daemon
 from .values import Duration
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     metavar="ID",
     help="List the events after this one; 0 is all.",
 )
-@click.option("--bench", metavar="NAME", help="Which bench, where the daemon has several.")
+@bench_option
 @click.option("--json", "as_json", is_flag=True, help="Write the list as JSON.")
 @with_daemon
 def command(

@@ -5,7 +5,7 @@ import click
 from ...configs.errors import UserError
 from ..messages import BaselinePoint
 from ..terminal import print_json, print_text
-from .reach import Daemon, endpoint_argument, with_daemon
+from .reach import Daemon, bench_option, endpoint_argument, with_daemon
 
 
 @click.command("baseline")
@@ -14,7 +14,7 @@ from .reach import Daemon, endpoint_argument, with_daemon
     "--accept", is_flag=True, help="Vouch that the motor is sound, and save the baseline as a model."
 )
 @click.option("--reset", is_flag=True, help="After a repair: learn afresh, and end the motor's alarms.")
-@click.option("--bench", metavar="NAME", help="Which bench, where the daemon has several.")
+@bench_option
 @click.option("--json", "as_json", is_flag=True, help="Write the result as JSON.")
 @with_daemon
 def command(daemon: Daemon, *, accept: bool, reset: bool, bench: str | None, as_json: bool) -> None:

@@ -3,10 +3,7 @@
 import codecs
 import contextlib
 import csv
-import re
 import sys
-import time
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,48 +13,13 @@ from ...configs.atomic import write_atomically
 from ...configs.errors import UserError
 from ..terminal import print_json
 from .options import config_option, with_settings
+from .past import no_such_motor, open_history, read_span, since_option, until_option
 from .values import FILE, check_output
 
 if TYPE_CHECKING:
     from ...configs.bench import Settings
-    from ..monitor.history import HistoryReader
 
 _STEPS_S = {"window": 0, "10s": 10, "5min": 300, "1h": 3600}
-_UNITS_S = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
-
-
-def _moment(option: str, text: str) -> float:
-    """Unix seconds from an age or an ISO date."""
-    if age := re.fullmatch(r"(\d+(?:\.\d+)?) ?(s|m|min|h|d)", text):
-        return time.time() - float(age[1]) * _UNITS_S[age[2]]
-    try:
-        return datetime.fromisoformat(text).timestamp()
-    except (ValueError, OverflowError, OSError):
-        raise UserError(
-            f"{option} {text!r} is no time: give an age (30min, 12h, 7d) or a date (2026-03-01T14:30)"
-        ) from None
-
-
-def span_options(since: str | None, until: str | None) -> tuple[float, float]:
-    from ..monitor.history import FOREVER
-
-    start = _moment("--since", since) if since else -FOREVER
-    end = _moment("--until", until) if until else FOREVER
-    if start >= end:
-        raise UserError("--since must be earlier than --until: swap them")
-    return start, end
-
-
-def open_history(settings: "Settings") -> "HistoryReader":
-    from ..monitor.history import HistoryReader
-
-    reader = HistoryReader(settings.storage.folder)
-    if not reader.path.exists():
-        raise UserError(
-            f"There is no history in {reader.path.parent}: name the daemon's bench file with --config, "
-            "or its data folder with --folder"
-        )
-    return reader
 
 
 @click.command("history")
@@ -75,8 +37,8 @@ def open_history(settings: "Settings") -> "HistoryReader":
     show_default=True,
     help="What one row of trends spans.",
 )
-@click.option("--since", metavar="TIME", help="An age (30min, 12h, 7d) or a local date (2026-03-01T14:30).")
-@click.option("--until", metavar="TIME", help="The same, for the end.")
+@since_option
+@until_option
 @click.option("--out", type=FILE, metavar="FILE.csv", help="Write to this file in place of stdout.")
 def command(
     settings: "Settings",
@@ -92,9 +54,10 @@ def command(
     out: Path | None,
 ) -> None:
     """Export trends, alarm events or motors as CSV."""
-    from ..monitor.export import EVERY_MOTOR, alarm_rows, motor_rows, trend_rows
+    from ..monitor.export import alarm_rows, motor_rows, trend_rows
+    from ..monitor.motors import EVERY_MOTOR
 
-    start, end = span_options(since, until)
+    start, end = read_span(since, until)
     if (alarms and motors) or (as_json and (out or not motors)):
         raise UserError("Choose one of --alarms and --motors. --json is for --motors, and writes to stdout")
     reader = open_history(settings)
@@ -109,7 +72,7 @@ def command(
     ):
         raise UserError(f"The history has no bench named {bench!r}: use one of {', '.join(benches)}")
     if serial is not None and not reader.motors(bench, serial=serial, limit=1):
-        raise UserError(f"The history has no motor {serial!r}: `rotorwatch history --motors` lists them")
+        raise no_such_motor(serial)
 
     if motors:
         records = reader.motors(bench, serial=serial, start=start, end=end, limit=EVERY_MOTOR)

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import click
 
-from .reach import Daemon, endpoint_argument, with_daemon
+from .reach import Daemon, bench_option, endpoint_argument, with_daemon
 from .values import FILE
 
 
 @click.command("load")
 @click.argument("model_file", metavar="MODEL", type=FILE)
 @endpoint_argument
-@click.option("--bench", metavar="NAME", help="Which bench, where the daemon has several.")
+@bench_option
 @with_daemon
 def command(daemon: Daemon, model_file: Path, bench: str | None) -> None:
     """Change a running bench's model, losing no window.

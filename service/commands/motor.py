@@ -5,14 +5,14 @@ import click
 from ...configs.errors import UserError
 from ..messages import MotorRecord
 from ..terminal import print_json, print_text
-from .reach import Daemon, endpoint_argument, with_daemon
+from .reach import Daemon, bench_option, endpoint_argument, with_daemon
 
 
 @click.command("motor")
 @endpoint_argument
 @click.option("--start", metavar="SERIAL", help="This motor is now on the bench. It ends any other.")
 @click.option("--end", is_flag=True, help="End the motor. Exits with 0 (pass), 1 (fail) or 3 (not judged).")
-@click.option("--bench", metavar="NAME", help="Which bench, where the daemon has several.")
+@bench_option
 @click.option("--json", "as_json", is_flag=True, help="Write the motor's record as JSON.")
 @with_daemon
 def command(daemon: Daemon, start: str | None, end: bool, bench: str | None, as_json: bool) -> None:

@@ -28,6 +28,7 @@ class Daemon:
 
 
 endpoint_argument = click.argument("endpoint", required=False)
+bench_option = click.option("--bench", metavar="NAME", help="Which bench, where the daemon has several.")
 
 
 def with_daemon(callback: Callback) -> Callback:

@@ -8,8 +8,8 @@ import click
 from ...configs.errors import UserError
 from ..terminal import print_text
 from .benchfile import bench_file
-from .history import open_history, span_options
 from .options import config_option, with_settings
+from .past import no_such_motor, open_history, read_span, since_option, until_option
 from .values import WEB_PAGE, check_output
 
 if TYPE_CHECKING:
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 @with_settings("folder")
 @click.option("--bench", metavar="NAME", help="Which bench, where the history has several.")
 @click.option("--serial", metavar="S", help="The latest test of this motor, in place of a span.")
-@click.option("--since", metavar="TIME", help="An age (30min, 12h, 7d) or a local date (2026-03-01T14:30).")
-@click.option("--until", metavar="TIME", help="The same, for the end.")
+@since_option
+@until_option
 @click.option(
     "--out",
     type=WEB_PAGE,
@@ -43,13 +43,13 @@ def command(
     from ..report.page import write_report
     from ..report.stored import motor_report, span_report
 
-    start, end = span_options(since, until)
+    start, end = read_span(since, until)
     reader = open_history(settings)
     check_output(out, b"<!doctype html>", "an earlier report")
     if serial is not None:
         records = reader.motors(bench, serial=serial.strip(), start=start, end=end, limit=1)
         if not records:
-            raise UserError(f"The history has no motor {serial!r}: `rotorwatch history --motors` lists them")
+            raise no_such_motor(serial)
         report = motor_report(reader, records[0])
     else:
         names = list(reader.series())

@@ -6,7 +6,7 @@ import click
 
 from ...configs.errors import UserError
 from ..terminal import print_text
-from .batch import jobs_option
+from .batch import insist_option, jobs_option
 from .reach import Daemon, with_daemon
 from .values import FILE
 
@@ -17,9 +17,7 @@ WORSE = 1
 @click.argument("manifests", metavar="[MANIFEST]...", nargs=-1, type=FILE)
 @click.option("--endpoint", metavar="ENDPOINT", help="The daemon's.  [default: tcp://127.0.0.1:5570]")
 @click.option("--bench", metavar="NAME", help="Which bench, by name or by position from 0, as +2.")
-@click.option(
-    "--insist", is_flag=True, help="Train on `healthy` recordings even if they show a bearing defect."
-)
+@insist_option
 @jobs_option
 @with_daemon
 def command(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ..terminal import print_json, print_text
-from .batch import TRAINING, jobs_option, manifests_argument, scheduler_option
+from .batch import TRAINING, insist_option, jobs_option, manifests_argument, scheduler_option
 from .options import config_option, with_bench
 from .values import FILE, check_output
 
@@ -19,9 +19,7 @@ if TYPE_CHECKING:
 @click.option("--out", type=FILE, required=True, metavar="MODEL", help="The model file to write.")
 @config_option
 @with_bench(*TRAINING)
-@click.option(
-    "--insist", is_flag=True, help="Train on `healthy` recordings even if they show a bearing defect."
-)
+@insist_option
 @jobs_option
 @scheduler_option
 @click.option("--json", "as_json", is_flag=True, help="Describe the model as JSON.")

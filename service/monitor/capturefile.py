@@ -59,11 +59,6 @@ class Capture:
     in_alarm: frozenset[int]
     """The sequences at which an alarm of the motor kept a baseline from learning."""
 
-    @property
-    def serial(self) -> str | None:
-        """Of the motor that was on the bench."""
-        return self.alarms[0].get("serial") if self.alarms else None
-
 
 def capture_name(alarm: Alarm) -> str:
     """A name that any file system takes. The id makes it unique; the words are only a hint."""

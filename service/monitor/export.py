@@ -6,13 +6,12 @@ from datetime import UTC, datetime
 
 from ..messages import MotorRecord
 from .history import HistoryReader
-from .motors import Timetable, span_of
+from .motors import EVERY_MOTOR, Timetable, span_of
 from .series import COUNT, MAX, MEAN, MIN, unpack
 
 _ALARM_COLUMNS = ("id", "bench", "name", "kind", "change", "active", "level", "state", "detail", "sequence")
 _MOTOR_COLUMNS = ("id", "bench", "serial", "result")
 _STATISTICS = {"mean": MEAN, "min": MIN, "max": MAX}
-EVERY_MOTOR = 2**62
 
 
 def as_text(value: object) -> object:

@@ -11,6 +11,9 @@ import msgpack
 from ..messages import MotorRecord
 from .vitals import read_vitals
 
+EVERY_MOTOR = 2**62
+"""A `limit` that leaves none out."""
+
 
 def select_motors(
     connection: sqlite3.Connection,

@@ -38,6 +38,12 @@ def is_of_motor(alarm: Alarm) -> bool:
     return alarm["kind"] in OF_MOTOR
 
 
+def motor_alarms(findings: MotorTally) -> list[Alarm]:
+    """Each alarm on the motor at its gravest: named faults first, then by level."""
+    alarms = filter(is_of_motor, findings.alarms.values())
+    return sorted(alarms, key=lambda alarm: (alarm["kind"] != "fault", alarm["level"] != "danger"))
+
+
 def judge(findings: MotorTally, bench: Bench) -> Outcome:
     """Evidence of a fault fails a motor. It passes only if it was watched well enough to have shown one."""
     if faults := list(_faults(findings)):
@@ -53,8 +59,8 @@ def judge(findings: MotorTally, bench: Bench) -> Outcome:
 
 
 def _faults(findings: MotorTally) -> Iterator[str]:
-    alarms = [alarm for alarm in findings.alarms.values() if is_of_motor(alarm)]
-    for alarm in sorted(alarms, key=lambda alarm: (alarm["kind"] != "fault", alarm["level"] != "danger")):
+    alarms = motor_alarms(findings)
+    for alarm in alarms:
         yield f"{alarm_words(alarm)} ({alarm['level']}): {alarm['detail']}"
     # A short test may end before an alarm's delay does.
     grave_s = sum(findings.severity_s.get(severity, 0) for severity in ("warning", "danger"))

@@ -93,7 +93,9 @@ def _where(alarms: list[Alarm], worst: Diagnosis | None) -> str:
     messages: list[Any] = [*alarms, *([worst] if worst else [])]
     parts = dict.fromkeys(message["part"] for message in messages if message.get("part"))
     sensors = dict.fromkeys(message["sensor"] for message in messages if message.get("sensor"))
-    sensors |= dict.fromkeys(a["name"].partition(":")[2] for a in alarms if a["kind"] == "velocity")
+    sensors |= dict.fromkeys(
+        a["name"].partition(":")[2] for a in alarms if a["kind"] in ("velocity", "level")
+    )
     serials = dict.fromkeys(serial for alarm in alarms if not worst and (serial := alarm.get("serial")))
     places = [
         f"{heading} {', '.join(list(names)[:10])}"

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..messages import Alarm, MotorRecord
 from ..monitor.findings import MotorTally
-from ..monitor.outcome import Outcome, is_of_motor
+from ..monitor.outcome import Outcome, motor_alarms
 from ..monitor.trends import Trend
 from ..monitor.waterfall import Waterfall
 from ..wording import duration_words
@@ -45,19 +45,11 @@ class Report:
 
     @property
     def raised(self) -> list[Alarm]:
-        """Each alarm on the motor at its gravest: named faults first, then by level."""
-        gravest: dict[str, Alarm] = {}
+        """The `motor_alarms` among the events."""
+        tally = MotorTally()
         for alarm in self.events:
-            known = gravest.get(alarm["name"])
-            if (
-                alarm["active"]
-                and is_of_motor(alarm)
-                and (not known or (known["level"], alarm["level"]) == ("warning", "danger"))
-            ):
-                gravest[alarm["name"]] = alarm
-        return sorted(
-            gravest.values(), key=lambda alarm: (alarm["kind"] != "fault", alarm["level"] != "danger")
-        )
+            tally.hear_alarm(alarm)
+        return motor_alarms(tally)
 
     @property
     def standing(self) -> list[Alarm]:

@@ -3,10 +3,9 @@
 from ...configs.bench import Bench
 from ...configs.errors import UserError
 from ..messages import MotorRecord
-from ..monitor.export import EVERY_MOTOR
 from ..monitor.findings import MotorTally
 from ..monitor.history import HistoryReader
-from ..monitor.motors import span_of
+from ..monitor.motors import EVERY_MOTOR, span_of
 from ..monitor.outcome import Outcome
 from ..monitor.trends import Trend
 from ..monitor.waterfall import Waterfall

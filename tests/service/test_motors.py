@@ -65,7 +65,7 @@ def test_each_motor_has_its_own_result_events_memory_and_captures(folder):
     assert list(unpack_memory(memories[bad["id"]])) == [KEPT + "level"]
     assert reader.motors(serial="") == reader.motors(motor_id=0) == []
     captures = [read_capture(path) for path in list_captures(folder)]
-    assert [(each.serial, each.steps[0][2]) for each in captures] == [("=bad", 0), ("next", 207)]
+    assert [(each.alarms[0]["serial"], each.steps[0][2]) for each in captures] == [("=bad", 0), ("next", 207)]
 
 
 @pytest.mark.parametrize("points", [500, 4])
