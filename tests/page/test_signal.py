@@ -55,6 +55,7 @@ def test_a_double_click_shows_the_whole_of_the_present_figure(tab, hub, bench):
     tab.open("bench", name=bench)
     assert tab.chart("Spectrum, g against Hz").range()[1] >= 1000
     hub.feed(bench, 1)
+    tab.refresh()
     spectrum = tab.chart("Order spectrum, g")
     whole = spectrum.until("plot.layout.xaxis.range[1] < 100 && plot.layout.xaxis.range")
     spectrum.drag(2, 5)
@@ -110,15 +111,20 @@ def test_a_held_window_outlasts_a_new_theme_another_channel_and_an_outage(tab, h
     expect(spectrum.read(3.3)).to_contain_text("99.")
 
 
-def test_it_keeps_to_one_sensor_while_the_verdict_lasts(tab, hub, bench):
+def test_it_keeps_to_one_sensor_until_the_verdict_changes_or_windows_stop_naming_it(tab, hub, bench):
     hub.feed(bench, 1, "unbalance", sensor="fan end")
     tab.open("bench", name=bench)
     pressed = tab('#signal [aria-pressed="true"]').first
     expect(pressed).to_have_text("fan end")
     hub.feed(bench, 1, "unbalance", sensor="drive end")
+    tab.refresh()
     expect(tab("#headline")).to_contain_text("drive end")
     with tab.page.expect_request(re.compile("api/signal")) as asked:
-        pass
+        tab.refresh()
     assert "channel=1" in asked.value.url
-    hub.feed(bench, 1, "bearing_outer", sensor="drive end")
-    expect(pressed).to_have_text("drive end")
+    while pressed.inner_text() != "drive end":
+        hub.feed(bench, 1, "unbalance", sensor="drive end")
+        tab.refresh()
+    hub.feed(bench, 1, "bearing_outer", sensor="fan end")
+    tab.refresh()
+    expect(pressed).to_have_text("fan end")

@@ -55,13 +55,17 @@ def test_a_tile_is_not_healthy_while_its_signal_is_in_alarm(tab, hub, bench):
 
 
 @pytest.mark.parametrize("width", [1280, PHONE["viewport"]["width"]])
-def test_eight_named_sensors_fit(tab, hub, bench, width):
-    hub.feed(bench, 1, sensors=EIGHT)
+def test_eight_named_sensors_fit_and_the_loudest_is_named(tab, hub, bench, width):
+    loudest = EIGHT[5] | {"velocity_mm_s": 14.0}
+    hub.feed(bench, 1, "unknown", severity="warning", sensors=[*EIGHT[:5], loudest, *EIGHT[6:]])
     size = tab.page.viewport_size
     tab.page.set_viewport_size(size | {"width": width})
     try:
         tab.open("bench", name=bench)
         expect(tab("#sensors .badge")).to_have_count(8)
+        expect(tab("#headline")).to_contain_text(
+            f"High vibrationSeverity: warningAt sensor {loudest['name']}"
+        )
         assert tab("#sensors .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
         assert tab("#sensors .badge").first.bounding_box()["height"] < 30
         assert tab.page.evaluate("document.documentElement.scrollWidth") == width
@@ -91,7 +95,9 @@ def test_motors_start_and_end_and_are_listed(tab, hub, bench):
     tab.page.get_by_label("Serial number").fill("<i>A/1</i>")
     tab.page.keyboard.press("Enter")
     expect(tab("#headline h1")).to_have_text(f"{bench} · <i>A/1</i>")
-    hub.feed(bench, 8, "unbalance")
+    hub.feed(bench, 8, "unbalance", every_s=0)
+    tab.refresh()
+    tab.chart("Belief").until("plot.layout.annotations[0].text.includes('A/1')")
     tab.press("End this motor")
     tab.press("End")
     expect(tab("#tools")).to_contain_text("Last motor: <i>A/1</i> Fail")
@@ -103,6 +109,7 @@ def test_motors_start_and_end_and_are_listed(tab, hub, bench):
         expect(report.locator("h1")).to_have_text("Motor <i>A/1</i>")
         expect(report.locator(".banner.bad")).to_be_visible()
         expect(report.locator("figure .main-svg").first).to_be_visible()
+        expect(report.locator(".key").first).to_have_text("drive endfan end")
 
 
 def test_growth_and_coverage_show_and_the_baseline_is_accepted_or_reset(tab, hub, bench):

@@ -23,7 +23,8 @@ _QUIET = [
 
 @contextlib.contextmanager
 def chromium():
-    path = find_program("chromium", "chromium-browser", "google-chrome", "chrome")
+    """The headless shell, where there is one, paints the same pages for much less."""
+    path = find_program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "chrome")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=_QUIET)
@@ -57,6 +58,11 @@ class Tab:
 
     def open(self, view, **query):
         self.page.evaluate("hash => location.hash = hash", f"{view}?{urlencode(query)}")
+
+    def refresh(self):
+        """Have the page ask for all that it shows now, as it does on coming back into view."""
+        with self.page.expect_response("**/api/state"):
+            self.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
     def press(self, name, within="body"):
         (self(within) if isinstance(within, str) else within).get_by_role(

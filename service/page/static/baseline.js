@@ -15,10 +15,12 @@ const STATES = {
 
 const between = (ends, format) => [...new Set(ends.map(format))].join(" to ");
 
-export function baselineCard({ name, status }) {
+export function baselineCard({ name, status, diagnosis }) {
   const { baseline, coverage = [] } = status;
   const learned = coverage.filter(({ seconds }) => seconds);
-  const rows = coverage.map(({ speed_rpm, load, seconds, usable, fixed }) => [
+  const usableFirst = coverage.toSorted((a, b) => b.usable - a.usable);
+  const speed = diagnosis?.speed_source === "stated" ? "Stated rpm" : "Speed, rpm";
+  const rows = usableFirst.map(({ speed_rpm, load, seconds, usable, fixed }) => [
     between(speed_rpm, Math.round),
     load ? between(load, digits) : "any",
     seconds ? duration(seconds) : "–",
@@ -27,12 +29,12 @@ export function baselineCard({ name, status }) {
   return [
     h(
       "div.row",
-      h("h2", "Baseline"),
+      h("h2", "Baseline", rows.length > 1 && h("span.quiet", ` · ${rows.length} points`)),
       learned.some(({ usable }) => usable) && h("button", { onclick: () => accept(name) }, "Accept"),
       learned.length > 0 && h("button", { onclick: () => reset(name) }, "Reset"),
     ),
     h("p.quiet", STATES[baseline?.state] ?? "Not known without fresh data."),
-    rows.length > 0 && h("div.short", table(["Speed, rpm", "Load", "Signal", "State"], rows)),
+    rows.length > 0 && h("div.short", table([speed, "Load", "Signal", "State"], rows)),
   ];
 }
 

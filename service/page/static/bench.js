@@ -112,7 +112,7 @@ function beliefBars(bench) {
     alarmsOf(bench)
       .filter((alarm) => alarm.kind === "fault" && alarm.name === label)
       .map(toneOf);
-  return h(
+  const bars = h(
     "div.beliefs",
     Object.entries(beliefs).map(([label, share]) =>
       unchecked(label)
@@ -121,6 +121,7 @@ function beliefBars(bench) {
     ),
     bar(`unassigned.${verdict === "unknown" ? "leading" : "quiet"}`, "Unassigned", unassigned),
   );
+  return [bars, h("p.quiet.small", "Unassigned is the belief that no evidence gives to any of the others.")];
 }
 
 function counters({ output, diagnosed, dropped, queued, gaps, latency_s, rate_hz, model }) {

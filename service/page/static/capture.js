@@ -16,7 +16,7 @@ export function captureView(signal) {
   const about = h("section.card.stack", { id: "about" }, h("h1", "Capture"));
   const whole = chart("Signal", signal, { size: "tall" });
   const charts = windowCharts(signal, () => reload());
-  const [channels, windowHeading] = [h("div.row"), h("h2")];
+  const [channels, windowHeading] = [h("div.row.channels"), h("h2")];
   const chosen = { channel, window };
   let capture;
   let wanted = true;
@@ -90,6 +90,7 @@ export function captureView(signal) {
         h(
           "h1",
           h("a", { href: link("bench", { name: bench }) }, bench),
+          alarm.serial && h("span.serial", ` · ${alarm.serial}`),
           ` · ${alarmName(alarm)} · ${moment(alarm.time)}`,
         ),
         h("a.button", { href: withQuery("api/download", { capture: name }), download: name }, "Download"),
@@ -118,6 +119,7 @@ export function captureView(signal) {
     return whole.draw({
       ...waveformFigure(capture.whole, signal.unit),
       shades: [{ from: windows[first].start_s, to: windows[last].end_s, filled: true }, ...runs],
+      labelRows: 2,
       marks: [
         ...runs.slice(1).map((run) => ({ x: run.from, dash: "dot" })),
         { x: 0, label: "Alarm", tint: alarm.level, onTop: true },

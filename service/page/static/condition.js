@@ -4,6 +4,7 @@ import { alarmName, duration, percent, words } from "./words.js";
 
 const BLINDING = ["signal", "no_data"];
 const BESIDE_THE_MOTOR = ["sensor", "storage", "output"];
+const PATIENCE_WINDOWS = 4;
 
 export const alarmsOf = (bench) => bench.status?.alarms ?? [];
 export const keyOf = (alarm) => `${alarm.bench}/${alarm.name}`;
@@ -25,6 +26,12 @@ export function verdictText({ verdict, severity }) {
   if (verdict !== "unknown") return words(verdict);
   return severity === "none" ? "No fault found" : severity ? "Unnamed sign" : "No verdict";
 }
+
+/** Of the sensors whose velocity is over its limit, the highest. That raises the severity with no rule. */
+export const loudest = ({ sensors }) =>
+  sensors
+    .filter(({ zone }) => ["C", "D"].includes(zone))
+    .sort((a, b) => b.velocity_mm_s - a.velocity_mm_s)[0];
 
 /** A silent tach gives a speed of 0, though the machine may be running. */
 export const knowsSpeed = ({ speed_rpm, state }) => speed_rpm > 0 || state === "stopped";
@@ -61,16 +68,17 @@ function lastWindow({ status, diagnosis }) {
     return { title: "No diagnosis", note: words(quality), blind: true };
   const title = verdictText(diagnosis);
   if (!severity) return { title, note: reasons[0], unchecked, blind: true };
+  const loud = verdict === "unknown" && !sensor && loudest(diagnosis);
   const notes = [
     verdict !== "unknown" && `${percent(beliefs[verdict])} belief`,
-    verdict === "unknown" && severity !== "none" && "Something shows that no rule names",
+    verdict === "unknown" && severity !== "none" && !loud && "Something shows that no rule names",
     quality === "degraded" && "A sensor is out",
   ];
   const clean = severity === "none" && { healthy: "healthy", unknown: "unvouched" }[verdict];
   return {
-    title,
+    title: loud ? "High vibration" : title,
     note: notes.filter(Boolean).join(". "),
-    where: [part, sensor && `sensor ${sensor}`].filter(Boolean).join(", "),
+    where: [part, (sensor || loud) && `sensor ${sensor || loud.name}`].filter(Boolean).join(", "),
     severity: severity === "none" ? null : severity,
     unchecked,
     look: clean || "",
@@ -88,15 +96,18 @@ function whyStale({ source_state, data_age_s, queued }) {
 
 /**
  * Follows a bench's diagnoses, and gives the sensor to look at: the one that saw the fault, else one that has
- * failed. It keeps to one while the verdict lasts, since several may show a fault about equally well.
+ * failed. Several may show a fault about equally well, so it keeps to one that any recent window has named.
  */
 export function sensorFollower() {
-  let name, finding;
+  let name, finding, sequence, misses;
   return (diagnosis) => {
-    if (!diagnosis) return name;
+    if (!diagnosis || diagnosis.sequence === sequence) return name;
+    sequence = diagnosis.sequence;
     const failed = diagnosis.sensors.filter(({ status }) => status !== "ok").map((sensor) => sensor.name);
-    if (diagnosis.sensor) {
-      if (finding !== diagnosis.verdict) [name, finding] = [diagnosis.sensor, diagnosis.verdict];
+    const seen = diagnosis.sensor ?? loudest(diagnosis)?.name;
+    if (seen) {
+      if (seen === name || finding !== diagnosis.verdict || ++misses >= PATIENCE_WINDOWS)
+        [name, finding, misses] = [seen, diagnosis.verdict, 0];
     } else if (failed.length && !failed.includes(name)) [name, finding] = [failed[0], null];
     return name;
   };

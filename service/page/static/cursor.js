@@ -17,7 +17,7 @@ export function spectrumCursor(curve, { axis, speed_rpm, unit }, spacing) {
     const [hertz, order] = axis === "orders" ? [peak * shaftHz, peak] : [peak, shaftHz && peak / shaftHz];
     const watched = curve.baseline?.find((line) => Math.abs(line.order - order) < WATCHED_ORDERS);
     const text = [
-      [`${hertz.toFixed(1)} Hz`, order && `${order.toFixed(2)}x`, `${digits(curve.y[at])} ${unit}`]
+      [`${hertz.toFixed(1)} Hz`, order && `${order.toFixed(2)}x`, height(curve.y[at], unit)]
         .filter(Boolean)
         .join(" · "),
       watched &&
@@ -38,6 +38,12 @@ export function spectrumCursor(curve, { axis, speed_rpm, unit }, spacing) {
     return { x: peak, text: text.filter(Boolean), marks };
   };
 }
+
+/** The reasons give a depth in dB. */
+const height = (value, unit) =>
+  unit === "depth"
+    ? `depth ${digits(value)} (${Math.round(20 * Math.log10(value))} dB)`
+    : `${digits(value)} ${unit}`;
 
 function highest({ x: positions, y }, x, reach) {
   const isHigher = (index, best) => Math.abs(positions[index] - x) <= reach && y[index] > y[best];

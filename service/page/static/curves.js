@@ -91,6 +91,7 @@ export function windowCharts(signal, changed) {
       extent: [0, x.at(-1)],
       lines: [...baselineLines(baseline), { x, y }],
       marks,
+      labelRows: 3,
       y: isLogarithmic() ? { type: "log", range: [top - 4, top + 0.3], dtick: 1 } : { rangemode: "tozero" },
       read: spectrumCursor(curve, { ...curves, unit }, spacing * perOrder),
     };

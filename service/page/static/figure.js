@@ -4,6 +4,7 @@
 //   lines    each {x, y, tint, dash, width}; `low` and `high` add a band, and may stand without `y`
 //   heat     {x, y, z}, with a row of z for each y
 //   marks    each {x, label, tint, dash, faint, onTop}, as upright lines; `levels` are {y, tint}, as level ones
+//   labelRows  how many rows above the plot hold the names of marks and shades
 //   shades   each {from, to, label, filled}
 //   y        settings of plotly's y axis
 
@@ -30,12 +31,12 @@ const rem = () => parseFloat(style().fontSize);
 const plain = (text) => text.replace(/[&<>%]/g, (character) => `&#${character.charCodeAt(0)};`);
 
 /** Fixed, so that charts of one span line up, and a pixel's place on the axis is known. */
-export function margins({ marks, shades }) {
-  return { l: 3.4 * rem(), r: 0.9 * rem(), t: (shades ? 2 : marks ? 2.8 : 0.5) * rem(), b: 1.5 * rem() };
+export function margins({ labelRows = 0 }) {
+  return { l: 3.4 * rem(), r: 0.9 * rem(), t: Math.max(0.9 * labelRows + 0.2, 0.5) * rem(), b: 1.5 * rem() };
 }
 
 export function plotted(figure, [from, to], { width, height }) {
-  const { lines = [], heat, marks = [], levels = [], shades = [], time, y } = figure;
+  const { lines = [], heat, marks = [], levels = [], shades = [], labelRows = 0, time, y } = figure;
   const place = time ? (x) => (x === null ? null : new Date(1000 * x)) : (x) => x;
   const margin = margins(figure);
   const pixels = (span) => (span / (to - from)) * (width - margin.l - margin.r);
@@ -66,7 +67,10 @@ export function plotted(figure, [from, to], { width, height }) {
       ...inView.map((mark) => upright(mark, place)),
       ...levels.map(level),
     ],
-    annotations: labels(inView, shades, [from, to], pixels).map((label) => ({ ...label, x: place(label.x) })),
+    annotations: labels(inView, shades, [from, to], pixels, labelRows).map((label) => ({
+      ...label,
+      x: place(label.x),
+    })),
   };
   return { data, layout };
 }
@@ -157,15 +161,15 @@ function rectangle({ from, to }, place) {
   return { type: "rect", x0: place(from), x1: place(to), yref: "paper", y0: 0, y1: 1, ...look };
 }
 
-/** Names above the plot, on three rows. One that fits on none waits for a closer zoom. */
-function labels(marks, shades, [from, to], pixels) {
+/** Names above the plot. One that fits on no row waits for a closer zoom. */
+function labels(marks, shades, [from, to], pixels, rows) {
   const halfWidth = (label) => 0.26 * rem() * (label.length + 1);
   const spans = shades
     .map((shade) => ({ ...shade, from: Math.max(shade.from, from), to: Math.min(shade.to, to) }))
     .filter((shade) => shade.label && pixels(shade.to - shade.from) > 2 * halfWidth(shade.label))
     .map((shade) => ({ label: shade.label, x: (shade.from + shade.to) / 2 }));
   const named = [...marks.filter(({ label }) => label), ...spans].sort((a, b) => a.x - b.x);
-  const ends = [-Infinity, -Infinity, -Infinity];
+  const ends = Array(rows).fill(-Infinity);
   return named.flatMap(({ x, label }) => {
     const row = ends.findIndex((end) => end < pixels(x - from) - halfWidth(label));
     if (row < 0) return [];

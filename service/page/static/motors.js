@@ -4,7 +4,7 @@ import { act } from "./actions.js";
 import { get, withQuery } from "./api.js";
 import { ask, h, show } from "./dom.js";
 import { place, remember } from "./place.js";
-import { duration, link, moment, words } from "./words.js";
+import { capital, duration, link, moment, words } from "./words.js";
 
 const ROWS = 25;
 const RESULT_TONES = { pass: "pass", fail: "danger", not_judged: "blind" };
@@ -78,7 +78,7 @@ export function motorsView(bench) {
       h(
         "div",
         h("p", h("strong", serial), h("span.quiet", ` · ${when}`)),
-        h("p.quiet.small", reasons.join(" ")),
+        reasons.map((reason) => h("p.quiet.small", capital(reason))),
       ),
       h(
         "div.row",

@@ -15,15 +15,16 @@ const HEALTH = {
   ],
   y: { rangemode: "tozero", autorangeoptions: { include: [0, 1.08] } },
 };
-const OF_MOTOR = { speed_rpm: "Speed, rpm", load: "Load", departure: "Departure from baseline, limit 1" };
+const DEPARTURE = { ...HEALTH, levels: [{ y: 1, tint: "warning" }] };
+const OF_MOTOR = { speed_rpm: "Speed, rpm", load: "Load" };
 const OF_SENSORS = {
   velocity_mm_s: "Velocity, mm/s RMS",
   rms_g: "Acceleration, g RMS",
   peak_g: "Peak acceleration, g",
   kurtosis: "Kurtosis",
-  current: "Current, RMS",
-  torque: "Torque",
-  temperature: "Temperature",
+  current: "Current, A RMS",
+  torque: "Torque, N·m",
+  temperature: "Temperature, °C",
 };
 
 /** A colour, and past the eighth a dash, that a position keeps whichever others are drawn. */
@@ -40,6 +41,8 @@ export function figures(trend, { windowS, labels, sensors: present }, only) {
     Object.keys(trend.series)
       .filter((key) => key.startsWith(`${prefix}:`))
       .map((key) => key.slice(prefix.length + 1));
+  // Without these, the change to a sound motor would look like a recovery.
+  const marks = trend.motors.map(({ started, serial }) => ({ x: started, label: serial, dash: "dot" }));
   const figure = (title, wanted, more = {}) => {
     const lines = wanted.filter(({ key }) => trend.series[key]).map((each) => line(trend, windowS, each));
     const read = reader(trend, lines, more.format ?? digits);
@@ -47,6 +50,8 @@ export function figures(trend, { windowS, labels, sensors: present }, only) {
       title,
       lines,
       read,
+      marks,
+      labelRows: marks.length ? 1 : 0,
       time: true,
       extent: [trend.start, trend.end],
       finest: 0.05,
@@ -82,11 +87,12 @@ export function figures(trend, { windowS, labels, sensors: present }, only) {
       y: { range: [-0.03, 1.03], tickformat: ".0%", dtick: 0.5 },
     }),
     ...Object.entries(OF_MOTOR).map(([key, title]) => figure(title, [{ key, tint: "text" }])),
+    figure("Departure from baseline, limit 1", [{ key: "departure", tint: "text" }], DEPARTURE),
     ...Object.entries(OF_SENSORS).map(([level, title]) =>
       figure(
         title,
         drawn.map((sensor) => ({ ...sensor, key: `${level}:${sensor.name}` })),
-        { bySensor: true },
+        { bySensor: true, ...(level === "temperature" && { y: {} }) },
       ),
     ),
   ];

@@ -11,7 +11,7 @@ const REST_MS = 1500;
 
 export function liveSignal(bench, signal) {
   const charts = windowCharts(signal, () => hurry());
-  const [heading, sensors] = [h("div.row", h("h2", "Signal")), h("div.row")];
+  const [heading, sensors] = [h("div.row", h("h2", "Signal")), h("div.row.channels")];
   const element = h("section.card.stack", { id: "signal" }, heading, sensors, charts.elements);
   const follow = sensorFollower();
   let chosen = place().query.channel;

@@ -26,7 +26,11 @@ export function trends(bench, signal) {
     Number(query.from) < Number(query.to) ? [Number(query.from), Number(query.to)] : null,
   );
   const charts = new Map();
-  const [heading, problem, key] = [h("div.row.spans"), h("p.quiet", { role: "status" }), h("div.row.key")];
+  const [heading, problem, key] = [
+    h("div.row.spans"),
+    h("p.quiet", { role: "status" }),
+    h("div.row.key.channels"),
+  ];
   const [ofMotor, ofSensors] = [h("div.halves"), h("div.halves")];
   let seconds = Object.values(SPANS).find((span) => span === Number(query.span));
   let trend, only;

@@ -14,7 +14,11 @@ const LONGEST_REST_S = 90;
 export function waterfall(bench, trends, signal) {
   const byTime = chart("Orders against time", signal, { zoom: trends.zoom, size: "tall" });
   const bySpeed = chart("Orders against speed, rpm", signal, { size: "tall" });
-  const [heading, sensors, key] = [h("div.row", h("h2", "Waterfall")), h("div.row"), h("p.quiet.small")];
+  const [heading, sensors, key] = [
+    h("div.row", h("h2", "Waterfall")),
+    h("div.row.channels"),
+    h("p.quiet.small"),
+  ];
   const chosen = { envelope: false, top: TOP_ORDERS[0] };
   const follow = sensorFollower();
   let suspect;

@@ -1,6 +1,6 @@
 // Why a window got its verdict: in short, and rule by rule.
 
-import { verdictText } from "./condition.js";
+import { loudest, verdictText } from "./condition.js";
 import { h, table } from "./dom.js";
 import { digits, percent, words } from "./words.js";
 
@@ -10,7 +10,11 @@ const FUSION =
   "The rules are combined by evidential reasoning: those that agree raise a belief, and those that differ share it. " +
   "Belief is withheld from what is unfamiliar, and a steady sign builds up over a few seconds.";
 
-export function reasons({ reasons, rules }) {
+export function reasons({ reasons, rules, sensors }) {
+  const loud = loudest({ sensors });
+  const velocity = loud
+    ? [`velocity ${digits(loud.velocity_mm_s)} mm/s, zone ${loud.zone}, on ${loud.name}`]
+    : [];
   const list = (items) =>
     items.length
       ? h(
@@ -20,7 +24,7 @@ export function reasons({ reasons, rules }) {
       : h("p.quiet", "None.");
   return [
     h("h3", "Evidence"),
-    list(reasons),
+    list([...reasons, ...velocity]),
     h("h3", "Rules that fired"),
     list(rules),
     h("p.quiet.small", /\b(depth|deep)\b/.test([...reasons, ...rules].join(" ")) && DEPTH),
@@ -60,6 +64,6 @@ export function inFull({ rules, diagnosis, original }) {
   return [
     fired.length ? fired : h("p", "No rule fired."),
     h("p.quiet.small", FUSION),
-    h("p", h("strong", verdictText(diagnosis)), `: ${outcome}`),
+    h("p", h("strong", `Verdict: ${verdictText(diagnosis)}. `), `Beliefs: ${outcome}`),
   ];
 }

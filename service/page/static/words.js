@@ -19,8 +19,8 @@ const ALARMS = {
   departure: "Departure from baseline",
   unknown: "No verdict",
   signal: "No usable signal",
-  velocity: "Velocity",
-  level: "Level",
+  velocity: "Velocity at",
+  level: "Level of",
   sensor: "Sensor",
   no_data: "No data",
   storage: "Storage",
@@ -48,9 +48,8 @@ const ADVICE = {
   tach_lost: "The machine vibrates, but the tach gives no pulses. Check its aim, its tape and its cable.",
 };
 
-export function words(name) {
-  return NAMES.get(name) ?? name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
-}
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const words = (name) => NAMES.get(name) ?? capital(name.replaceAll("_", " "));
 
 export function alarmName({ kind, name }) {
   if (kind === "fault") return words(name.replace(/^fault:/, ""));
