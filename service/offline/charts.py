@@ -5,7 +5,7 @@ import html
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import plotly.graph_objects as go
@@ -18,6 +18,9 @@ from ...processing.signals import Floats
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f7f7f", "#000000")
 """After Okabe and Ito: they stay apart for colour-blind readers."""
+# Plotly checks and copies the template for each figure. Its own large ones take a third of a report's time.
+_AXIS = {"gridcolor": "#e8ecf0", "zerolinecolor": "#d5dbe1", "ticks": "", "automargin": True}
+_TEMPLATE = {"layout": {"font": {"color": "#1c2733"}, "xaxis": _AXIS, "yaxis": _AXIS}}
 # Plotly's toolbar would cover a narrow figure, and offer to upload its data to its makers' site.
 _CONFIG = {"displayModeBar": False, "responsive": True, "showSendToCloud": False, "doubleClick": "reset"}
 
@@ -59,7 +62,7 @@ def new_figure(title: str, x_title: str, y_title: str, height: int = 360) -> go.
     """An empty figure in the house style. Its titles may hold users' text."""
     return go.Figure(
         layout={
-            "template": "plotly_white",
+            "template": _TEMPLATE,
             "colorway": COLOURS,
             "height": height,
             "margin": {"l": 60, "r": 15, "t": 10, "b": 50},
@@ -81,13 +84,16 @@ def add_curve(figure: go.Figure, step: float, values: Floats) -> None:
 def render_page(title: str, sections: Mapping[str, Sequence[Part]], *, for_paper: bool = False) -> str:
     """One page that needs no network, with each section's parts under its heading.
 
-    A page `for_paper` is as wide as a sheet, so that its figures print as they are drawn.
+    A page `for_paper` is as wide as a sheet, so that its figures print as they are drawn. Their legends
+    are text, which can wrap.
     """
     templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True)
     return templates.get_template("charts.html").render(
         title=title,
         for_paper=for_paper,
-        sections={heading: [_fields(part) for part in parts] for heading, parts in sections.items()},
+        sections={
+            heading: [_fields(part, for_paper) for part in parts] for heading, parts in sections.items()
+        },
         plotly_js=get_plotlyjs(),
     )
 
@@ -101,7 +107,7 @@ def write_page(
         file.write(page.encode("utf-8", errors="replace"))
 
 
-def _fields(part: Part) -> dict[str, object]:
+def _fields(part: Part, for_paper: bool) -> dict[str, object]:
     if isinstance(part, str):
         return {"text": part}
     if isinstance(part, Banner):
@@ -109,10 +115,13 @@ def _fields(part: Part) -> dict[str, object]:
     if isinstance(part, Table):
         return {"table": part}
     if isinstance(part, Folded):
-        return {"folded": part.title, "parts": [_fields(each) for each in part.parts]}
+        return {"folded": part.title, "parts": [_fields(each, for_paper) for each in part.parts]}
     # The title becomes a caption, which can wrap.
     drawn = part.to_plotly_json()
     caption = html.unescape(drawn["layout"].pop("title", {}).get("text", ""))
+    key = _key(drawn["data"]) if for_paper else []
+    if for_paper:
+        drawn["layout"]["showlegend"] = False
     # Plotly's JSON writes < and / as escapes, so no text in a figure can close its script.
     markup = plotly.io.to_html(
         drawn,
@@ -122,4 +131,13 @@ def _fields(part: Part) -> dict[str, object]:
         full_html=False,
         validate=False,
     )
-    return {"figure": markup, "caption": caption}
+    return {"figure": markup, "caption": caption, "key": key}
+
+
+def _key(traces: Sequence[dict[str, Any]]) -> list[dict[str, str]]:
+    """The name and the look of each named line."""
+    return [
+        {"name": html.unescape(trace["name"]), "color": COLOURS[index % len(COLOURS)]} | trace.get("line", {})
+        for index, trace in enumerate(traces)
+        if trace.get("name") and trace.get("showlegend", True)
+    ]

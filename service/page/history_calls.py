@@ -4,19 +4,26 @@ import time
 from typing import Any, get_args
 
 from ..messages import Alarm, AlarmKind, MotorRecord
-from . import queries
+from . import queries, reporting
 from .access import Refused
 from .backend import Backend
 
 WATERFALL_ROWS = 120
+MARKED_MOTORS = 30
+"""The marks of more would hide a trend, so it then has none."""
 _MONITORING = {"signal", "sensor", "no_data", "storage", "output"}
 _KINDS = {None: None, "monitoring": _MONITORING, "motor": set(get_args(AlarmKind)) - _MONITORING}
 
 
 def trend(backend: Backend, query: queries.Trend) -> dict[str, Any]:
     start, end = _span(query)
-    found = backend.history.trend(backend.bench(query).name, start, end, query.points)
-    return {"start": start, "end": end, **found}
+    bench = backend.bench(query).name
+    found = backend.history.trend(bench, start, end, query.points)
+    latest = backend.history.motors(bench, end=end, limit=MARKED_MOTORS + 1)
+    within = [each for each in latest if each["started"] >= start]
+    marked = within if len(within) <= MARKED_MOTORS else []
+    motors = [{"serial": each["serial"], "started": each["started"]} for each in marked]
+    return {"start": start, "end": end, "motors": motors, **found}
 
 
 def waterfall(backend: Backend, query: queries.Waterfall) -> dict[str, Any] | None:
@@ -52,18 +59,14 @@ def motors(backend: Backend, query: queries.Motors) -> list[MotorRecord]:
     return backend.history.motors(bench, serial=query.serial, before_id=query.before_id, limit=query.limit)
 
 
-def report(backend: Backend, query: queries.Report) -> str:
+def report(backend: Backend, query: queries.Report) -> bytes:
     """Of a motor, or else of a span."""
-    from ..report.page import render_report
-    from ..report.stored import motor_report, span_report
-
+    folder = backend.settings.storage.folder
     if query.motor is None:
-        bench = backend.bench(query)
-        return render_report(span_report(backend.history, bench.name, *_span(query), bench))
-    records = backend.history.motors(motor_id=query.motor, limit=1)
-    if not records:
+        return reporting.of_span(folder, backend.bench(query), _span(query))
+    if not (records := backend.history.motors(motor_id=query.motor, limit=1)):
         raise Refused(404, "History holds no such motor: it may have aged out")
-    return render_report(motor_report(backend.history, records[0]))
+    return reporting.of_motor(folder, records[0])
 
 
 def _span(query: queries.Span) -> tuple[float, float]:

@@ -15,7 +15,7 @@ from ..monitor.waterfall import Waterfall
 from ..offline.charts import COLOURS, Part, new_figure, plain
 from .contents import Report
 
-MAX_CHANNELS = 6
+MAX_CHANNELS = len(COLOURS)
 _TRENDS = {
     "health_index": ("Health index: 0.5 is warning, and 1 danger", ""),
     "velocity_mm_s": ("Vibration velocity", "mm/s RMS"),
@@ -164,23 +164,13 @@ def _waterfall(report: Report, title: str, times: Floats, orders: Floats, levels
 
 def _figure(title: str, x_title: str, y_title: str, height: int) -> go.Figure:
     figure = new_figure(title, x_title, y_title, height)
-    figure.update_layout(
-        margin={"t": 10, "b": 45, "r": 130, "autoexpand": False},
-        legend={
-            "font": {"size": 11},
-            "orientation": "v",
-            "x": 1.01,
-            "y": 1,
-            "yref": "paper",
-            "yanchor": "top",
-        },
-    )
+    figure.update_layout(margin={"t": 10, "b": 45, "r": 60, "autoexpand": False})
     return figure
 
 
 def _over_time(report: Report, title: str, y_title: str, height: int) -> go.Figure:
     figure = _figure(title, "" if report.by_clock else "Seconds of signal", y_title, height)
-    figure.update_xaxes(range=_axis(report, [report.start, report.end]))
+    figure.update_xaxes(range=_axis(report, [report.start, report.end]), tickangle=0)
     return figure
 
 
