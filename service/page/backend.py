@@ -44,7 +44,7 @@ class Backend:
     def examiner(self) -> "Examiner":
         from .evidence import Examiner
 
-        return Examiner(self.control)
+        return Examiner(self.control, self.settings.storage.folder)
 
     def bench(self, query: queries.OfBench | queries.Signal) -> Bench:
         if (chosen := self.settings.bench_named(query.bench)) is None:

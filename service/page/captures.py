@@ -94,15 +94,20 @@ class Opened:
     def _examine(self, position: int, examiner: Examiner) -> Evidence:
         """From the last window that has its memory stored."""
         capture = self.capture
+        name = self.path, capture.alarms[0]["time"], capture.steps[position][2]
+        if name in examiner.last:
+            return examiner.last[name]
         memories = {
             index: step[1] for index, step in enumerate(capture.steps[: position + 1]) if step[1] is not None
         }
         first = max(memories)
         windows = self.windows[first : position + 1]
         learns = [sequence not in capture.in_alarm for _, _, sequence in capture.steps[first:position]]
-        return examiner.examine(
+        evidence = examiner.examine(
             capture.bench, capture.stream, capture.model, windows, memories[first], learns
         )
+        examiner.last = {name: evidence} if evidence.is_original else {}
+        return evidence
 
     def describe(self, alarm: Alarm, query: queries.Capture, examiner: Examiner) -> dict[str, Any]:
         """Times are seconds from the end of the alarm's window, with any gaps closed up."""

@@ -16,5 +16,13 @@ def retrain_command(settings: Settings, bench: Bench) -> str:
         plain = re.fullmatch(r"\w[\w.-]*", bench.name, re.ASCII)
         words += "--bench", bench.name if plain else f"+{settings.benches.index(bench)}"
     if key := server_key_file(settings.daemon.keys):
-        words += "--key", f'"{key}"' if sys.platform == "win32" else shlex.quote(str(key))
+        words += "--key", quote_for_windows(str(key)) if sys.platform == "win32" else shlex.quote(str(key))
     return " ".join(words)
+
+
+def quote_for_windows(path: str) -> str:
+    """A command's last word. Double quotes suit cmd and PowerShell, unless one expands what they hold."""
+    if not re.search("[$`%\u201c-\u201e]", path):
+        return f'"{path}"'
+    # PowerShell takes curly quotes for straight ones.
+    return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", path) + "' # Run this in PowerShell"

@@ -2,7 +2,8 @@
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ...configs.bench import Bench
 from ...configs.errors import UserError
@@ -10,7 +11,7 @@ from ...configs.machine import Bearing
 from ...models.compatibility import channel_order
 from ...models.default.why import Explanation
 from ...models.model import Model
-from ...models.modelfile import load_model, parse_model
+from ...models.modelfile import find_model, load_model, parse_model
 from ...processing.signals import Memory, Stream, Window
 from ..client import Control
 from ..diagnosis import BenchDiagnoser, expert_model
@@ -36,9 +37,12 @@ class Evidence:
 class Examiner:
     """Used from one thread. It keeps the last few models that it has built."""
 
-    def __init__(self, control: Control) -> None:
+    def __init__(self, control: Control, folder: Path) -> None:
         self._control = control
+        self._folder = folder
         self._models: dict[str, Model] = {}
+        self.last: dict[object, Evidence] = {}
+        """Of the window of a capture that was last shown, so that a zoom needs no new diagnosis."""
 
     def examine(
         self,
@@ -66,23 +70,28 @@ class Examiner:
         explanation = diagnoser.explain(windows[-1], memory)
         diagnosis = diagnoser.diagnose(windows[-1], memory, 0)
         rows = dict(zip(model.setup.names, channel_order(stream.names, model.setup.names), strict=True))
+        window = replace(windows[-1], signal=windows[-1].signal.copy())  # A view would keep a whole capture.
         return Evidence(
-            windows[-1], stream, bench, model.setup.bearings, diagnosis, explanation, rows, is_original
+            window, stream, bench, model.setup.bearings, diagnosis, explanation, rows, is_original
         )
 
     def _model(self, bench: Bench, stream: Stream, wanted: str) -> Model | None:
-        """The running model or the bench file's, whichever has that hash."""
-        if wanted not in self._models:
-            found = []
+        """The model of that hash: one that the data folder keeps, the running one, or the bench file's."""
+
+        def kept() -> Model | None:
+            return load_model(path) if (path := find_model(self._folder, wanted)) else None
+
+        def running() -> Model:
+            now = self._control.running(bench.name)
+            return parse_model(now["model"]) if now["model"] else expert_model(bench, stream, now["rules"])
+
+        def configured() -> Model:
+            return load_model(bench.model) if bench.model else expert_model(bench, stream)
+
+        for source in (kept, running, configured):
             with contextlib.suppress(UserError):
-                now = self._control.running(bench.name)
-                found.append(
-                    parse_model(now["model"]) if now["model"] else expert_model(bench, stream, now["rules"])
-                )
-            if not found or found[0].hash != wanted:
-                with contextlib.suppress(UserError):
-                    found.append(load_model(bench.model) if bench.model else expert_model(bench, stream))
-            if len(self._models) >= MAX_MODELS:
-                del self._models[next(iter(self._models))]
-            self._models |= {model.hash: model for model in found[-1:]}
+                if wanted not in self._models and (model := source()) and model.hash == wanted:
+                    if len(self._models) >= MAX_MODELS:
+                        del self._models[next(iter(self._models))]
+                    self._models[wanted] = model
         return self._models.get(wanted)

@@ -22,9 +22,9 @@ def listing(backend: Backend, bench: str) -> tuple[list["Entry"], dict[str, Any]
         entries, problem = entries_so_far(manifest), None
     except UserError as error:
         entries, problem = [], str(error)
-    labels = sorted({entry.label for entry in entries if entry.label})
-    choices = list(dict.fromkeys([*MEANINGFUL, *backend.live.labels(bench), *labels]))
-    return entries, {"path": str(manifest), "labels": labels, "choices": choices, "problem": problem}
+    used = sorted({entry.label for entry in entries if entry.label})
+    choices = list(dict.fromkeys([*MEANINGFUL, *backend.live.labels(bench), *used]))
+    return entries, {"path": str(manifest), "choices": choices, "problem": problem}
 
 
 def labels(backend: Backend, query: queries.OfBench) -> dict[str, Any]:

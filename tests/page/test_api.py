@@ -2,7 +2,9 @@
 
 import contextlib
 import dataclasses
+import shlex
 import socket
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,7 +18,9 @@ from rotorwatch.configs.channels import accelerometers
 from rotorwatch.configs.errors import UserError
 from rotorwatch.configs.load import build_settings
 from rotorwatch.service.keys import make_keys
+from rotorwatch.service.page.command import quote_for_windows
 from support.browser import PHONE, open_page
+from support.commands import invoke
 from support.daemon import Daemon, wait_for
 from support.simulated import simulate
 from support.web import Site
@@ -47,10 +51,10 @@ def rig(tmp_path_factory):
     write_recording(
         folder / "odd.npz", block.signal, dataclasses.replace(stream, channels=accelerometers(CHANNEL))
     )
-    [key] = make_keys(folder / "keys", ["test"])
+    [key] = make_keys(folder / "Ann's keys", ["test"])
     page = f'token = "{TOKEN}"\nnames = ["bench.example"]'
     with Daemon(
-        folder, BENCHES, daemon='keys = "keys"', storage="capture_after_s = 1", page=page, key=key
+        folder, BENCHES, daemon='keys = "Ann\'s keys"', storage="capture_after_s = 1", page=page, key=key
     ) as daemon:
         site = Site(daemon.page_url, TOKEN)
         daemon.wait_for(lambda: site.is_up() and daemon.heard("alarm"))
@@ -176,6 +180,31 @@ def test_the_controller_tells_the_load(rig):
     assert "controller" in rig.site.post("/api/tell", bench=ODD, speed_rpm=1000).json["error"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="splits the command as a POSIX shell does")
+def test_the_retrain_command_reaches_an_awkward_bench_with_the_key(rig):
+    _, *arguments = shlex.split(rig.site.get("/api/labels", bench=ODD).json["command"])
+    assert arguments[3:6] == ["--bench", "+1", "--key"]
+    with pytest.raises(UserError, match="Nothing is labelled"):  # Only the daemon knows that it has none.
+        invoke(*arguments, "--jobs", 1)
+
+
+@pytest.mark.parametrize(
+    ("path", "word"),
+    [
+        (r"C:\Ann's R&D (old)\server.key", r'''"C:\Ann's R&D (old)\server.key"'''),
+        (r"C:\$Ann's\server.key", r"'C:\$Ann''s\server.key' # Run this in PowerShell"),
+        (r"C:\%TEMP%\server.key", r"'C:\%TEMP%\server.key' # Run this in PowerShell"),
+    ],
+)
+def test_no_windows_shell_expands_the_keys_path(path, word):
+    assert quote_for_windows(path) == word
+
+
+def test_a_report_that_cannot_be_written_says_why(rig):
+    reply = rig.site.get("/api/report", bench=ODD, end=3600)
+    assert (reply.status, f"{ODD} holds nothing" in reply.json["error"]) == (400, True)
+
+
 def test_a_stale_bench_has_no_beliefs_and_fails_the_health_check(rig):
     values = metrics(rig.site)
     assert values["rotorwatch_belief", "pump", "bearing_outer"] > 0.5
@@ -201,7 +230,7 @@ def test_a_browser_that_stops_reading_holds_nobody_up(rig):
 
 
 def test_the_form_signs_in(rig, browser):
-    with contextlib.closing(open_page(browser, f"{rig.site.url}/#token=outdated")) as page:
+    with contextlib.closing(open_page(browser, f"{rig.site.url}/#token=outdated", charts=False)) as page:
         expect(page.locator("form")).to_contain_text("The token in the address is wrong")
         expect(page.locator("header .clock")).to_have_text("Not signed in")
         page.get_by_label("Token").fill("wrong")

@@ -41,11 +41,12 @@ def opened(folder):
     return Opened.read(list_captures(folder)[0], HistoryReader(folder))
 
 
-EXAMINER = Examiner(SimpleNamespace(running=lambda _: {"model": None, "rules": None}))
+EXPERT_RULES = SimpleNamespace(running=lambda _: {"model": None, "rules": None})
 
 
 def describe(opened, **query):
-    return opened.describe(opened.alarm(None, None), Capture(capture="", **query), EXAMINER)
+    examiner = Examiner(EXPERT_RULES, opened.path.parent.parent)
+    return opened.describe(opened.alarm(None, None), Capture(capture="", **query), examiner)
 
 
 def test_the_likely_part_leaves_out_what_came_before_the_fault_and_the_run_down(opened):

@@ -2,6 +2,7 @@
 
 import contextlib
 import shlex
+import shutil
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,8 +15,10 @@ from rotorwatch.configs.bench import Bench
 from rotorwatch.configs.errors import UserError
 from rotorwatch.models.modelfile import parse_model
 from rotorwatch.service.cli import cli
+from rotorwatch.service.monitor.capturefile import locate_capture, read_capture
 from rotorwatch.service.offline.retraining import retrain
 from rotorwatch.service.offline.workers import open_workers
+from rotorwatch.service.page.evidence import Examiner
 from support.browser import Tab, open_page
 from support.commands import invoke
 from support.daemon import Daemon, wait_for
@@ -88,10 +91,21 @@ def test_a_model_that_is_worse_is_not_loaded(rig):
     mislabelled = rig.folder / "mislabelled.csv"
     rows = "unbalance.npy,misalignment,0.001,25600\n" * 3
     mislabelled.write_text(f"path,label,scale,rate_hz\n{rows}", encoding="utf-8")
-    result = CliRunner().invoke(cli, ["retrain", str(mislabelled), "--endpoint", rig.daemon.endpoint])
+    result = CliRunner().invoke(
+        cli, ["retrain", str(mislabelled), "--endpoint", rig.daemon.endpoint, "--jobs", "1"]
+    )
     assert result.exit_code == 1
     assert "worse on the earlier recordings of unbalance" in result.stdout
     assert running(rig).hash == before
+
+
+def test_a_captures_model_is_found_in_the_data_folder_once_another_runs(rig, tmp_path):
+    capture = read_capture(locate_capture(rig.daemon.data, rig.capture))
+    bench, (window, memory, _) = capture.bench.model_copy(update={"model": None}), capture.steps[0]
+    examiner = Examiner(SimpleNamespace(running=lambda _: {"model": None, "rules": None}), tmp_path)
+    assert not examiner.examine(bench, capture.stream, capture.model, [window], memory).is_original
+    shutil.copy(rig.folder / "first.model", tmp_path)
+    assert examiner.examine(bench, capture.stream, capture.model, [window], memory).is_original
 
 
 def test_losing_a_learned_operating_point_is_worse(rig):
