@@ -18,3 +18,15 @@ def shared():
     if not (folder / "recordings").is_dir():
         pytest.skip("needs the real recordings in ../shared")
     return folder
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """As `--dist loadscope`, but the page's tests stay together, so that they start one browser."""
+    from xdist.scheduler import LoadScopeScheduling
+
+    class Scheduling(LoadScopeScheduling):
+        def _split_scope(self, nodeid):
+            return "tests/page" if nodeid.startswith("tests/page/") else super()._split_scope(nodeid)
+
+    return Scheduling(config, log) if config.getvalue("dist") == "loadscope" else None

@@ -5,10 +5,11 @@ import contextlib
 import pytest
 
 from rotorwatch.configs.load import build_settings
+from rotorwatch.service.page import live
 from support.browser import Tab, chromium, open_page
 from support.standin import serving
 
-BENCHES = [f"fan-{number}" for number in range(40)]
+BENCHES = [f"fan-{number}" for number in range(44)]
 
 
 @pytest.fixture(scope="package")
@@ -25,7 +26,10 @@ def hub(tmp_path_factory):
         "alarms": {"on_delay_s": 1, "off_delay_s": 2, "max_shelve_s": 7200},
         "storage": {"folder": tmp_path_factory.mktemp("data"), "capture_before_s": 4, "capture_after_s": 2},
     }
-    with serving(build_settings(table)) as hub:
+    with serving(build_settings(table)) as hub, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            live, "SHARED_S", 0
+        )  # A view opens on what its test has just fed, and need not ask again.
         hub.unused = iter(BENCHES)
         yield hub
 

@@ -38,6 +38,7 @@ def test_a_capture_that_was_cut_short_says_so(tab, hub, bench):
     tab.open("capture", name=alarm["capture"])
     expect(tab("#about")).to_contain_text("not in this capture yet")
     os.utime(path, (time.time() - 60,) * 2)
+    tab.refresh()
     expect(tab("#about")).to_contain_text("cut short")
 
 
@@ -69,6 +70,7 @@ def test_a_shelf_is_within_the_limit_shows_its_length_and_runs_out(tab, hub, ben
     expect(tab("#standing .alarm").last.get_by_role("button", name="Unshelve")).to_be_focused()
     expect(tab("#log")).to_contain_text("shelved for 1 h")
     hub.keeping(lambda keeper: keeper.tick(time.time() + 3601))
+    tab.refresh()
     expect(tab("#log .alarm").first).to_contain_text("shelf ran out")
 
 
@@ -82,8 +84,7 @@ def test_the_second_half_of_a_double_click_does_nothing(tab, hub, bench):
     tab.page.mouse.down(click_count=2)
     tab.page.mouse.up(click_count=2)
     buttons.dispatch_event("click", {"detail": 2})
-    with tab.page.expect_response(re.compile("api/state")):
-        pass
+    tab.refresh()
     assert [alarm["state"] for alarm in hub.keeping(lambda keeper: keeper.standing(bench))].count(
         "shelved"
     ) == 1

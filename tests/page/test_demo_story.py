@@ -58,6 +58,7 @@ def test_a_healthy_motor_is_calm(demo):
     expect(demo.page.locator("#beliefs")).to_contain_text("Unassigned")
     Tab(demo.page).chart("Envelope spectrum")
     expect(demo.page.locator("#signal .annotation-text", has_text="BPFI")).to_be_visible()
+    demo.page.evaluate("scrollTo(0, 0)")  # Charts out of view are not painted.
 
 
 @pytest.mark.parametrize(

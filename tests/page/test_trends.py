@@ -39,7 +39,7 @@ def test_trends_zoom_together_keep_the_zoom_and_reach_single_windows(tab, hub, b
     health.drag(now - 440, now - 390)
     health.until("plot.data.at(-1).y.length === 60")
     with tab.page.expect_response(re.compile("api/trend")):
-        pass
+        tab.refresh()
     for title in ("Health index", "Belief", "Kurtosis"):
         tab.chart(title).until("plot.data.at(-1).y.length === 60")
         assert tab.chart(title).range() == pytest.approx([now - 440, now - 390], abs=5, rel=0)
