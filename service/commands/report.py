@@ -39,7 +39,7 @@ def command(
     until: str | None,
     out: Path,
 ) -> None:
-    """Write a report that prints, on a motor or on a span of the daemon's history."""
+    """Write a printable report on a motor or a span of history."""
     from ..report.page import write_report
     from ..report.stored import motor_report, span_report
 

@@ -23,10 +23,10 @@ WORSE = 1
 def command(
     daemon: Daemon, manifests: tuple[Path, ...], bench: str | None, insist: bool, jobs: int | None
 ) -> None:
-    """Train a running bench's model again, and load it if it is no worse.
+    """Train a running bench's model again.
 
     It trains with the bench's settings on the running model's recordings, those labelled on the page, and
-    any MANIFEST. Run it on the daemon's computer. The exit status is 1 if the new model is worse.
+    any MANIFEST. Run it on the daemon's computer. It loads the new model, or exits with 1 if that is worse.
     """
     from ...configs.bench import Bench
     from ...configs.load import validate

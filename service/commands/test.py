@@ -33,9 +33,10 @@ def command(
     report: Path | None,
     as_json: bool,
 ) -> None:
-    """Judge one motor from its recordings or their manifest, or on a bench for a given time.
+    """Pass or fail one motor.
 
-    Exits with 0 for a pass, 1 for a fail, and 3 where it could not judge.
+    It judges the motor's recordings or their manifest, or a bench for a given time. Exits with 0 for a
+    pass, 1 for a fail, and 3 where it could not judge.
     """
     from ...acquisition.sheet import is_sheet
     from ..interrupts import stop_requests
