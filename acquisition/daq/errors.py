@@ -81,7 +81,7 @@ def explain(error: Exception, server: str | None, *, has_run: bool) -> UserError
     if isinstance(error, errors.DaqNotFoundError):
         return UserError(
             "The NI-DAQmx driver is not installed: run `python -m nidaqmx installdriver`, or get it from "
-            "ni.com/downloads. For a DAQ on another computer, set source.server instead."
+            "ni.com/downloads. For a DAQ on another computer, set source.server, or give `init` --server."
         )
     if isinstance(error, errors.DaqNotSupportedError):
         return UserError(
