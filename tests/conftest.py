@@ -1,8 +1,12 @@
 import os
+import tempfile
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import settings
+
+from support.disk import SMALL_DISK
 
 pytest_plugins = ["support.toy"]
 
@@ -30,3 +34,15 @@ def pytest_xdist_make_scheduler(config, log):
             return "tests/page" if nodeid.startswith("tests/page/") else super()._split_scope(nodeid)
 
     return Scheduling(config, log) if config.getvalue("dist") == "loadscope" else None
+
+
+@pytest.fixture
+def fillable(tmp_path):
+    """A folder whose disk can be made full."""
+    if SMALL_DISK:
+        with tempfile.TemporaryDirectory(dir=SMALL_DISK) as folder:
+            yield Path(folder)
+    elif psutil.LINUX:
+        yield tmp_path
+    else:
+        pytest.skip("needs SMALL_DISK: a folder on a disk of about 200 MB that may be filled")

@@ -19,7 +19,8 @@ from rotorwatch.service.monitor.keeper import Keeper
 from rotorwatch.service.packing import pack_memory
 from support.commands import invoke, json_lines
 from support.daemon import wait_for
-from support.keeping import EPOCH, STREAM, feed, folder_bytes, full_disk, keeping, tick_until
+from support.disk import full_disk
+from support.keeping import EPOCH, STREAM, feed, folder_bytes, keeping, tick_until
 from support.simulated import simulate, simulated_bench
 
 OUTER = "bearing_outer"
@@ -121,16 +122,16 @@ def test_memory_is_bounded_while_the_disk_stalls(tmp_path, monkeypatch):
     assert 1.5e6 < sum(held_bytes) < 2.1e6
 
 
-def test_a_capture_that_the_disk_refuses_is_an_alarm_and_is_written_later(tmp_path, monkeypatch):
+def test_a_capture_that_the_disk_refuses_is_an_alarm_and_is_written_later(fillable, monkeypatch):
     monkeypatch.setattr(storagealarm, "RECOVERY_S", 0)
     monkeypatch.setattr(capturewriter, "RETRY_S", 0.01)
-    with keeping(tmp_path, max_mb=16) as keeper:
-        with full_disk():
+    with keeping(fillable, max_mb=16) as keeper:
+        with full_disk(fillable):
             (alarm,) = feed(keeper, range(6), OUTER, channels=60)
             assert alarm["capture"] in tick_until(keeper, active=True)["detail"]
-            assert list_captures(tmp_path) == []
+            assert list_captures(fillable) == []
         tick_until(keeper, active=False)
-        assert locate_capture(tmp_path, alarm["capture"])
+        assert locate_capture(fillable, alarm["capture"])
 
 
 def test_a_capture_that_someone_has_open_on_windows_is_no_alarm_and_is_completed_later(tmp_path, monkeypatch):

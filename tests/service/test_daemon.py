@@ -2,9 +2,7 @@
 
 import json
 import os
-import signal
 import subprocess
-import sys
 import time
 
 import msgpack
@@ -19,6 +17,7 @@ from rotorwatch.service.daemon import worker as worker_module
 from rotorwatch.service.daemon.protocol import MAX_MESSAGE_BYTES
 from rotorwatch.service.monitor.capturefile import locate_capture, read_capture
 from support.commands import ROTORWATCH, invoke, json_lines
+from support.console import CTRL_C, OWN_CONSOLE, TERMINATE, signal_all
 from support.daemon import Daemon, is_alive, wait_for
 from support.daq import StandIn
 from support.simulated import save_wav
@@ -261,15 +260,14 @@ def test_with_keys_only_listed_clients_get_in_and_a_separate_worker_can_serve(tm
                 outsider.receive()
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one group of processes")
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [CTRL_C, TERMINATE])
 def test_a_signal_to_the_whole_group_ends_it_in_order_even_as_it_starts(tmp_path, stop):
     daemon = Daemon(tmp_path, MACHINE + FAULTY)
-    daemon.popen = {"start_new_session": True}
+    daemon.popen = OWN_CONSOLE
     with daemon:
         wait_for(lambda: "Started acquisition" in daemon.log)
         time.sleep(0.1)
-        os.killpg(daemon.process.pid, stop)
+        signal_all(daemon.process, stop)
         assert daemon.wait_for_exit() == 0
     assert "Traceback" not in daemon.log
     assert " ended " not in daemon.log

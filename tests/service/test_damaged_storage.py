@@ -102,8 +102,14 @@ def test_a_damaged_file_is_kept_as_it_was(tmp_path, standing):
         assert [path.read_bytes() for path in tmp_path.glob(f"damaged/*/{HISTORY}")] == [damaged]
 
 
-@in_use
-@pytest.mark.parametrize("harm", [shutil.rmtree, HARMS["deleted"][0], HARMS["emptied"][0]])
+@pytest.mark.parametrize(
+    "harm",
+    [
+        pytest.param(shutil.rmtree, id="folder deleted", marks=in_use),
+        pytest.param(HARMS["deleted"][0], id="deleted", marks=in_use),
+        pytest.param(HARMS["emptied"][0], id="emptied"),
+    ],
+)
 def test_while_it_runs(tmp_path, standing, harm):
     with keep(tmp_path) as keeper:
         keeper.commit()

@@ -17,7 +17,8 @@ from rotorwatch.service.monitor import storagealarm, store
 from rotorwatch.service.monitor.history import HistoryReader
 from support.commands import ROTORWATCH, invoke
 from support.diagnoses import sensor
-from support.keeping import EPOCH, feed, folder_bytes, full_disk, keeping, tick_until
+from support.disk import SMALL_DISK, disk_filled, full_disk
+from support.keeping import EPOCH, feed, folder_bytes, keeping, tick_until
 
 OUTER = "bearing_outer"
 INSTANT = {"on_delay_s": 0, "off_delay_s": 0}
@@ -152,28 +153,28 @@ def test_a_transaction_left_open_cannot_break_the_cap(tmp_path, begin):
     assert sql(tmp_path, "SELECT count(*) FROM windows") == [(400,)]
 
 
-def test_a_full_disk_is_an_alarm_and_loses_no_alarm(tmp_path):
-    with keeping(tmp_path, max_mb=16, captures=False) as keeper:
-        with full_disk():
+def test_a_full_disk_is_an_alarm_and_loses_no_alarm(fillable):
+    with keeping(fillable, max_mb=16, captures=False) as keeper:
+        with full_disk(fillable):
             alarms = feed(keeper, range(3000), sensors=SENSORS) + feed(keeper, range(3000, 3006), OUTER)
             alarms.append(tick_until(keeper, active=True))
             assert keeper.events(0, 10) == alarms
-            assert HistoryReader(tmp_path).events() == []
+            assert HistoryReader(fillable).events() == []
         alarms.append(tick_until(keeper, active=False))
     assert [alarm["name"] for alarm in alarms] == [OUTER, "storage", "storage"]
-    assert HistoryReader(tmp_path).events() == alarms
-    assert sql(tmp_path, "SELECT count(*) FROM windows") == [(3006,)]
+    assert HistoryReader(fillable).events() == alarms
+    assert sql(fillable, "SELECT count(*) FROM windows") == [(3006,)]
 
 
-def test_alarms_on_a_full_disk_survive_a_restart(tmp_path):
-    with keeping(tmp_path, max_mb=16, captures=False):
+def test_alarms_on_a_full_disk_survive_a_restart(fillable):
+    with keeping(fillable, max_mb=16, captures=False):
         pass
-    with full_disk(), keeping(tmp_path, max_mb=16, captures=False) as keeper:
+    with full_disk(fillable), keeping(fillable, max_mb=16, captures=False) as keeper:
         alarms = feed(keeper, range(8000), sensors=SENSORS) + feed(keeper, range(8000, 8006), OUTER)
-    assert HistoryReader(tmp_path).events() == []
-    with keeping(tmp_path, max_mb=16) as keeper:
+    assert HistoryReader(fillable).events() == []
+    with keeping(fillable, max_mb=16) as keeper:
         assert (keeper.standing("bench"), keeper.progress("bench")) == (alarms, {"next": 8006})
-    assert HistoryReader(tmp_path).events() == alarms
+    assert HistoryReader(fillable).events() == alarms
 
 
 def test_alarms_that_wait_are_bounded(tmp_path, monkeypatch):
@@ -287,11 +288,22 @@ def test_export_explains_mistakes(tmp_path, monkeypatch, options, message):
         exported(tmp_path, *options)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
-@pytest.mark.parametrize(("redirection", "status"), [(">&-", 0), (">/dev/full", 2)])
-def test_output_that_is_closed_or_full_gives_no_traceback(tmp_path, redirection, status):
+def test_output_that_is_closed_gives_no_traceback(tmp_path):
     with keeping(tmp_path) as keeper:
         feed(keeper, range(6))
-    command = ["sh", "-c", f'"$@" {redirection}', "sh", ROTORWATCH, "history", "--folder", tmp_path]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert (done.returncode, len(done.stderr.splitlines())) == (status, bool(status))
+    command = [ROTORWATCH, "history", "--folder", tmp_path]
+    if sys.platform == "win32":  # With no streams at all, as a service has.
+        closed = {"startupinfo": subprocess.STARTUPINFO(dwFlags=subprocess.STARTF_USESTDHANDLES)}
+    else:
+        command, closed = ["sh", "-c", '"$@" >&-', "sh", *command], {"stderr": subprocess.PIPE}
+    assert not subprocess.run(command, check=True, **closed).stderr
+
+
+def test_output_to_a_full_disk_gives_no_traceback(tmp_path, fillable):
+    with keeping(tmp_path) as keeper:
+        feed(keeper, range(6))
+    command = [ROTORWATCH, "history", "--folder", tmp_path]
+    output = fillable / "out.csv" if SMALL_DISK else Path("/dev/full")
+    with output.open("wb") as file, disk_filled(fillable) if SMALL_DISK else contextlib.nullcontext():
+        done = subprocess.run(command, stdout=file, stderr=subprocess.PIPE, check=False)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)

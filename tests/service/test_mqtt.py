@@ -11,10 +11,10 @@ from rotorwatch.configs.load import build_settings
 from rotorwatch.configs.mqtt import parse_broker
 from rotorwatch.service.mqtt.backlog import MAX_HELD, MissedEvents
 from rotorwatch.service.mqtt.mirror import Mirror
-from support.broker import Broker, Listener
+from support.broker import PERSISTENT, Broker, Listener
 from support.commands import ROTORWATCH, invoke
 from support.daemon import Daemon, wait_for
-from support.programs import find_program
+from support.programs import start_program
 
 FAULTY = """
 name = "pump"
@@ -44,8 +44,9 @@ def bridge_log(folder):
 
 @pytest.fixture(scope="module")
 def daemon(tmp_path_factory):
-    find_program("mosquitto")
-    with Daemon(tmp_path_factory.mktemp("daemon"), FAULTY) as daemon:
+    folder = tmp_path_factory.mktemp("daemon")
+    Broker(folder).start().stop()  # Without mosquitto, skip at once.
+    with Daemon(folder, FAULTY) as daemon:
         daemon.wait_for(lambda: daemon.heard("alarm"))
         yield daemon
 
@@ -69,9 +70,8 @@ def test_state_is_retained_through_a_broker_that_forgets_and_a_killed_bridge_lea
 
 
 def test_events_wait_for_the_broker_and_a_new_bridge_clears_what_ended_meanwhile(daemon, tmp_path):
-    settings = f"allow_anonymous true\npersistence true\npersistence_location {tmp_path}/"
     odd = "plant/bench/pump/alarm/sensor:ch0"
-    with Broker(tmp_path, settings) as broker, Listener(broker, "scada") as scada:
+    with Broker(tmp_path, PERSISTENT) as broker, Listener(broker, "scada") as scada:
         with bridge(tmp_path, daemon.endpoint, broker.address):
             scada.expect("plant/bridge", "online")
             broker.stop()
@@ -91,17 +91,17 @@ def test_events_wait_for_the_broker_and_a_new_bridge_clears_what_ended_meanwhile
 
 
 def test_tls_and_a_password(daemon, tmp_path):
-    key, certificate, passwords = (tmp_path / name for name in ("key.pem", "certificate.pem", "passwords"))
+    certificate = tmp_path / "certificate.pem"
     new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=broker"
-    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
-    subprocess.run([find_program("openssl"), *new.split(), *names], check=True, capture_output=True)
-    subprocess.run([find_program("mosquitto_passwd"), "-c", "-b", passwords, "rig", "s3cret"], check=True)
+    names = "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out certificate.pem"
+    for command in (f"openssl {new} {names}", "mosquitto_passwd -c -b passwords rig s3cret"):
+        assert start_program(tmp_path, *command.split()).wait() == 0
 
     def sign_in(client):
         client.username_pw_set("rig", "s3cret")
         client.tls_set(certificate)
 
-    settings = f"certfile {certificate}\nkeyfile {key}\npassword_file {passwords}"
+    settings = "certfile certificate.pem\nkeyfile key.pem\npassword_file passwords"
     with Broker(tmp_path, settings) as broker, Listener(broker, prepare=sign_in) as listener:
         start = tmp_path, daemon.endpoint, broker.address.replace("mqtt:", "mqtts:"), "--username", "rig"
         with bridge(*start, ROTORWATCH_MQTT_PASSWORD="s3cret"):
@@ -132,7 +132,7 @@ def test_a_silent_daemon_does_not_read_as_healthy(daemon, tmp_path):
 
 
 def test_the_daemon_s_own_bridge_sends_the_events_from_before_a_restart(tmp_path):
-    broker = Broker(tmp_path, f"allow_anonymous true\npersistence true\npersistence_location {tmp_path}/")
+    broker = Broker(tmp_path, PERSISTENT)
     table = f'[mqtt]\nbroker = "{broker.address}"\nprefix = "plant"\ninterval_s = 1'
     with broker, Listener(broker, "scada") as listener, Daemon(tmp_path, FAULTY + table) as daemon:
         listener.expect(ALARM, active=True)

@@ -1,9 +1,7 @@
 import contextlib
-import os
 import re
 import signal
 import subprocess
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -20,12 +18,13 @@ from rotorwatch.configs.bench import SignalOptions
 from rotorwatch.configs.errors import UserError
 from rotorwatch.service.cli import cli
 from support.commands import ROTORWATCH, invoke, json_lines
+from support.console import HANG_UP, OWN_CONSOLE, signal_all
 from support.daemon import is_alive, wait_for
 from support.daq import StandIn
 from support.simulated import simulate
+from support.wine import wine_lacks
 
 SIMULATOR = '[source]\nkind = "simulator"\nreal_time = false\n'
-posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and links")
 COUNTER = np.arange(100_000, dtype=np.float32)
 
 
@@ -162,18 +161,18 @@ def test_a_recording_outlives_a_manifest_that_cannot_be_written(record, manifest
     assert [entry.label for entry in read_manifest(manifest)] == ["healthy", "next"]
 
 
-@pytest.mark.parametrize("end", [pytest.param("SIGHUP", marks=posix), "kill", "power cut"])
+@pytest.mark.parametrize("end", [HANG_UP, "kill", "power cut"])
 def test_the_signal_so_far_is_kept_however_it_ends(record, manifest, tmp_path, end):
     (tmp_path / "live.toml").write_text('[source]\nkind = "simulator"', encoding="utf-8")
     command = [ROTORWATCH, "record", tmp_path / "live.toml", "--label", "cut", "--seconds", "600"]
-    with subprocess.Popen([*command, "--manifest", manifest], start_new_session=True) as process:
+    with subprocess.Popen([*command, "--manifest", manifest], **OWN_CONSOLE) as process:
         (spool,) = wait_for(
             lambda: [p for p in manifest.parent.glob("*.unfinished") if p.stat().st_size > 2e5]
         )
         rescue(manifest)  # As another `record` would.
         assert spool.exists()
-        if end == "SIGHUP":
-            os.killpg(process.pid, signal.SIGHUP)
+        if end.startswith("SIG"):
+            signal_all(process, end)
         else:  # On Windows the command runs under launchers. The rescuer, which is youngest, goes first.
             first = psutil.Process(process.pid)
             family = [*reversed(first.children(recursive=True)), first]
@@ -191,15 +190,19 @@ def test_the_signal_so_far_is_kept_however_it_ends(record, manifest, tmp_path, e
     np.testing.assert_allclose(block.signal[:, :20_000], simulate(1)[1].signal[:, :20_000], atol=1e-5)
 
 
-@posix
+@wine_lacks("symbolic links: CreateSymbolicLink succeeds, and makes none")
 def test_a_manifest_that_is_a_link_stays_one_and_keeps_its_mode(record, manifest, tmp_path):
     real = tmp_path / "real.csv"
     real.write_text("path,label\n", encoding="utf-8")
     real.chmod(0o600)
     manifest.parent.mkdir()
-    manifest.symlink_to(real)
+    mode = real.stat().st_mode
+    try:
+        manifest.symlink_to(real)
+    except OSError:
+        pytest.skip("on Windows, making a link needs Developer Mode")
     printed = record(SIMULATOR, seconds=0.01).strip()
-    assert (manifest.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o600)
+    assert (manifest.is_symlink(), real.stat().st_mode) == (True, mode)
     assert [str(read_manifest(path)[0].path) for path in (real, manifest)] == [printed] * 2
 
 

@@ -3,7 +3,6 @@
 import getpass
 import json
 import socket
-import subprocess
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
@@ -11,23 +10,27 @@ from paho.mqtt.enums import CallbackAPIVersion
 from rotorwatch.service.daemon.claims import free_ports
 
 from .daemon import wait_for
-from .programs import find_program
+from .programs import start_program
+
+# On Windows it is stopped with no warning, so it must save as it goes.
+PERSISTENT = "allow_anonymous true\npersistence true\nautosave_interval 1\nautosave_on_changes true"
 
 
 class Broker:
-    """It forgets everything when it stops, unless `settings` ask for persistence."""
+    """Unless `settings` are `PERSISTENT`, it forgets all when it stops. Their paths start in `folder`."""
 
     def __init__(self, folder, settings="allow_anonymous true"):
         self.port = free_ports(1)
         self.address = f"mqtt://127.0.0.1:{self.port}"
-        self._command = [find_program("mosquitto"), "-c", folder / "mosquitto.conf"]
-        self._command[-1].write_text(
+        self._folder = folder
+        (folder / "mosquitto.conf").write_text(
             f"user {getpass.getuser()}\nlog_dest none\nlistener {self.port} 127.0.0.1\n{settings}\n",
             encoding="utf-8",
+            newline="\n",
         )
 
     def start(self):
-        self._process = subprocess.Popen(self._command)
+        self._process = start_program(self._folder, "mosquitto", "-c", "mosquitto.conf")
         wait_for(self._is_listening, 20, "mosquitto")
         return self
 

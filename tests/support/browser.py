@@ -1,12 +1,14 @@
 """A real Chromium, driven by Playwright."""
 
 import contextlib
+import os
 from urllib.parse import urlencode
 
 from playwright.sync_api import expect, sync_playwright
 
 from .daemon import wait_for
 from .programs import find_program
+from .wine import WINE, host_uri
 
 DESKTOP = {"viewport": {"width": 1440, "height": 900}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
@@ -24,10 +26,14 @@ _QUIET = [
 @contextlib.contextmanager
 def chromium():
     """The headless shell, where there is one, paints the same pages for much less."""
-    path = find_program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "chrome")
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "chrome")
+    path = WINE or find_program(*names)
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=_QUIET)
+        if WINE:
+            browser = playwright.chromium.connect(os.environ["HOST_CHROMIUM"])
+        else:
+            browser = playwright.chromium.launch(executable_path=path, args=_QUIET)
         with contextlib.closing(browser):
             yield browser
 
@@ -43,7 +49,7 @@ def open_page(browser, url, *, charts=True, **options):
     })""")
     if not charts:  # The chart library costs a second to start.
         page.route("**/plotly.min.js", lambda route: route.fulfill(body="Plotly = {react() {}, purge() {}}"))
-    page.goto(url)
+    page.goto(host_uri(url))
     return page
 
 

@@ -20,6 +20,7 @@ from rotorwatch.service.monitor.history import HistoryReader
 
 from .daemon import Daemon, is_alive, wait_for
 from .daq import StandIn
+from .disk import disk_filled, writes_refused
 from .simulated import save_wav, simulated_bench
 
 FAULT = "bearing_outer"
@@ -52,30 +53,6 @@ DAMAGE = {  # The file, the harm, and whether anything is left to keep.
 }
 
 
-@contextlib.contextmanager
-def disk_filled(folder):
-    """Really fill the small file system that holds `folder`."""
-    ballast = folder / "ballast"
-    with contextlib.suppress(OSError), ballast.open("wb", buffering=0) as file:
-        while True:
-            file.write(bytes(1 << 16))
-    try:
-        yield
-    finally:
-        ballast.unlink(missing_ok=True)
-
-
-@contextlib.contextmanager
-def writes_refused(process):
-    """The system refuses the process's writes to files, as on a full disk. Linux only."""
-    limits = process.rlimit(psutil.RLIMIT_FSIZE)
-    process.rlimit(psutil.RLIMIT_FSIZE, (1, limits[1]))
-    try:
-        yield
-    finally:
-        process.rlimit(psutil.RLIMIT_FSIZE, limits)
-
-
 class Chaos:
     def __init__(self, daemon, daq, seed, small_disk):
         self.daemon, self.daq, self.small_disk = daemon, daq, small_disk
@@ -83,6 +60,7 @@ class Chaos:
         self.done = Counter()
         self.orphans = 0
         self.misses = set()
+        self.frozen = set()
 
     def strike(self, name, action):
         """Kill or freeze a process. A freeze may be brief, or last until the supervisor kills it."""
@@ -97,10 +75,13 @@ class Chaos:
                     self.wait_for_end(family)
                     daemon.start()
             else:
-                process.suspend()
+                if process not in self.frozen:  # Windows counts, and would need as many resumptions.
+                    process.suspend()
+                    self.frozen.add(process)
                 if name == "supervisor" or self.random.random() < 0.5:
                     daemon.listen(self.random.uniform(0.1, HANG_S / 2))
                     process.resume()
+                    self.frozen.remove(process)
         self.done[f"{action} {name.split()[0]}"] += 1
 
     def upset_daq(self):
@@ -189,10 +170,8 @@ class Chaos:
         """Wait until every process is back at work."""
 
         def working():
-            names = self.daemon.children()
-            stopped = any(is_alive(p) and p.status() == psutil.STATUS_STOPPED for p in names.values())
             statuses = self.daemon.control.status()
-            return not stopped and all(
+            return not any(map(is_alive, self.frozen)) and all(
                 not s["stale"] and s["queued"] < 4 and s["workers"] == 2 for s in statuses
             )
 

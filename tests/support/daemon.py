@@ -85,7 +85,12 @@ class Daemon:
         return {name: mine[int(pid)] for name, pid in latest.items() if int(pid) in mine}
 
     def named_processes(self):
-        return {"supervisor": psutil.Process(self.process.pid), **self.children()}
+        """On Windows the command runs under launchers, so the supervisor is found from its children."""
+        children = self.children()
+        for child in children.values():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                return {"supervisor": child.parent(), **children}
+        return {}
 
     def listen(self, seconds=0.0):
         """Add to `messages` what arrives in that time."""

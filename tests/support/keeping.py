@@ -3,7 +3,6 @@
 import contextlib
 
 import numpy as np
-import pytest
 
 from rotorwatch.configs.channels import accelerometers
 from rotorwatch.configs.load import build_settings
@@ -51,15 +50,3 @@ def folder_bytes(folder):
         with contextlib.suppress(FileNotFoundError):
             total += path.stat().st_size
     return total
-
-
-@contextlib.contextmanager
-def full_disk(limit_bytes=600_000):
-    """Make the system refuse this process's writes past `limit_bytes` in any file."""
-    resource = pytest.importorskip("resource")
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (limit_bytes, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)

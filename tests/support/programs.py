@@ -2,8 +2,11 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
+
+from .wine import WINE, HostProcess
 
 
 def find_program(name, *other_names):
@@ -16,3 +19,10 @@ def find_program(name, *other_names):
     if os.environ.get("CI") == "true":
         pytest.fail(reason)
     pytest.skip(reason)
+
+
+def start_program(folder, name, *arguments):
+    """Start it in `folder`. Under Wine it is the host's, so give it only relative paths."""
+    if WINE:
+        return HostProcess([name, *arguments], folder)
+    return subprocess.Popen([find_program(name), *arguments], cwd=folder)
