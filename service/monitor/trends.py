@@ -55,6 +55,8 @@ def select_trend(
         step_s = math.ceil((end - start) / points / source_s) * source_s
     layouts = select_layouts(connection, bench)
     names = list(dict.fromkeys(name for layout in layouts for name in layout.series))
+    if not names:  # The bench's first window is not stored yet.
+        return Trend(step_s=step_s, time=[], windows=[], series={})
 
     select = functools.partial(_select, connection, layouts, names)
     parts = (

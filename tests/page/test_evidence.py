@@ -39,6 +39,7 @@ def test_the_peak_is_on_its_mark_though_the_stated_speed_is_wrong(tab, hub, benc
     mark = envelope.until("plot.layout.annotations.find(note => note.text === 'BPFI').x")
     assert envelope.until(PEAK) == pytest.approx(mark, abs=0.03)
     expect(tab("#signal")).to_contain_text(re.compile(r"As the diagnosis read them: 60 turns at 172\d rpm"))
+    expect(tab("#why")).to_contain_text("inner-race line at")
     hertz = re.search(r"inner-race line at ([\d.]+) Hz", tab("#why").inner_text())[1]
     assert float(envelope.read(mark).inner_text().split()[0]) == pytest.approx(float(hertz), abs=0.5)
 

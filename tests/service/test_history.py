@@ -92,6 +92,11 @@ def test_a_trend_equals_the_windows_at_every_step(tmp_path, points):
     assert set(trend["series"]["departure"]["mean"]) <= {0.5, None}
 
 
+def test_the_trend_of_a_bench_with_no_window_yet_is_empty(tmp_path):
+    with keeping(tmp_path):
+        assert HistoryReader(tmp_path).trend("bench", EPOCH, EPOCH + 60, 100)["time"] == []
+
+
 def test_a_trend_spans_a_change_of_model(tmp_path):
     with keeping(tmp_path) as keeper:
         feed(keeper, range(20))
