@@ -1,8 +1,10 @@
 """The history database's tables, and their version."""
 
+import os
 import sqlite3
 import zlib
 from pathlib import Path, PurePath
+from urllib.parse import quote
 
 from ...configs.errors import UserError
 from .damage import Damaged
@@ -72,8 +74,7 @@ def checksum(name: str, data: bytes) -> int:
 
 def file_uri(path: PurePath) -> str:
     """SQLite takes no host in a URI, so a network share's name goes into the path."""
-    uri = path.as_uri()
-    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
+    return "file:///" + quote(os.fsencode(path.as_posix().removeprefix("/")), safe="/:")
 
 
 def pragma(connection: sqlite3.Connection, text: str) -> int:
