@@ -20,6 +20,8 @@ from .pulse import Pulse
 
 SLOW_FACTOR = 6
 """How many times longer than `hang_s` a process may take to start, open a device or load a model."""
+LONGEST_START_FACTOR = 8 * SLOW_FACTOR
+"""A start that was killed gets twice as long the next time, up to this: the machine may just be slow."""
 LOOK_S = 0.25
 
 log = logging.getLogger(__name__)
@@ -38,7 +40,8 @@ class Child:
         self._backoff = Backoff()
         self._process: BaseProcess | None = None
         self._wait_s = self._alive_s = self._silent_s = 0.0
-        self._beats = 0
+        self._beats = self._beats_at_start = 0
+        self._start_factor = SLOW_FACTOR
 
     @property
     def running(self) -> bool:
@@ -63,7 +66,11 @@ class Child:
         else:
             self._silent_s += elapsed_s
             self._alive_s += elapsed_s
-            if self._silent_s > self._hang_s * (SLOW_FACTOR if self.pulse.slow else 1):
+            starting = self._beats == self._beats_at_start
+            factor = self._start_factor if starting else SLOW_FACTOR if self.pulse.slow else 1
+            if self._silent_s > self._hang_s * factor:
+                if starting:
+                    self._start_factor = min(2 * factor, LONGEST_START_FACTOR)
                 log.warning("%s has hung for %.0f s, and is killed", self.name, self._silent_s)
                 self._alive_s -= self._silent_s
                 self._silent_s = 0.0
@@ -76,6 +83,7 @@ class Child:
 
     def _start(self) -> None:
         self.pulse.beat(slow=True)
+        self._beats_at_start = self.pulse.beats
         self.pulse.refuse("")
         self._alive_s = self._silent_s = 0.0
         level = logging.getLogger("rotorwatch").level
