@@ -11,6 +11,9 @@ from ..processing.signals import Floats, Memory, Stream, Window
 from .compatibility import check_fit
 from .model import FeaturePath
 
+Measured = tuple[Window, Condition, Floats | None]
+"""A window, and what `Measurer.measure` gives for it."""
+
 
 class Measurer:
     """Measures one stream's windows for a model. It refuses a stream that does not fit."""
@@ -18,7 +21,7 @@ class Measurer:
     def __init__(self, bench: Bench, stream: Stream, path: FeaturePath) -> None:
         self._stream = stream
         self._limits = bench.limits
-        self._path = path
+        self.path = path
         self._order = check_fit(bench, stream, path.setup)
         self._channels = tuple(stream.channels[index] for index in self._order)
         self._in_order = self._order == sorted(self._order)
@@ -39,9 +42,10 @@ class Measurer:
         window = self.arrange(window)
         if not usable.all():
             window = replace(window, signal=np.where(usable[:, None], window.signal, np.float32(0)))
-        return condition, Observation(window, self._channels, usable, condition)
+        lines = condition.lines if self._in_order else condition.lines[self._order]
+        return condition, Observation(window, self._channels, usable, condition, lines)
 
     def measure(self, window: Window, memory: Memory) -> tuple[Condition, Floats | None]:
         """The window's condition, and its features unless the signal allows no diagnosis."""
         condition, seen = self.observe(window, memory)
-        return condition, None if seen is None else self._path.measure(seen, memory)
+        return condition, None if seen is None else self.path.measure(seen, memory)

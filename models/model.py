@@ -20,10 +20,13 @@ class FeaturePath:
 
     setup: Setup
     filters: tuple[Filter, ...] = ()
+    fingerprints: bool = True
+    """False leaves those of the features `evidence` missing."""
 
     @cached_property
     def extractor(self) -> Extractor:
-        extractor: Extractor = stage_module("features", self.setup.stages).build(self.setup)
+        module = stage_module("features", self.setup.stages)
+        extractor: Extractor = (module.build if self.fingerprints else module.build_lean)(self.setup)
         return extractor
 
     def denoise(self, seen: Observation) -> Observation:

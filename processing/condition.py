@@ -15,6 +15,7 @@ from .ramps import forget_speed, lines_move, measured_speed_changes
 from .rotation import is_loud
 from .running import FELL_QUIET, HUM, NOISE, RunningLevels
 from .signals import Flags, Memory, Samples, Stream, Window
+from .transform import Lines
 
 State = Literal["stopped", "changing", "steady"]
 
@@ -53,6 +54,8 @@ class Condition:
     sensors: tuple[SensorReading, ...]
     levels: tuple[Levels | None, ...]
     """In each channel's own unit, known or not."""
+    lines: Lines
+    """Each channel's `fourier`."""
     currents: PhaseCurrents | None = None
 
 
@@ -108,7 +111,7 @@ def assess(window: Window, memory: Memory, stream: Stream, limits: Limits) -> Co
         _reading(*sensor, limits)
         for sensor in zip(channels, window.signal, statuses, found.levels, strict=True)
     )
-    return Condition(quality, state, usable, tuple(readings), found.levels, currents)
+    return Condition(quality, state, usable, tuple(readings), found.levels, found.lines, currents)
 
 
 def _at_rest(

@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import fft
 
 from .signals import MM_S2_PER_G, Samples, Window
+from .transform import TINY_POWER, Lines, fourier, padded_length, squared
 
 VELOCITY_BAND_HZ = (10.0, 1000.0)
 SLOW_RPM, SLOW_LOW_HZ = 600.0, 2.0
@@ -49,15 +48,21 @@ class Survey:
 
     levels: tuple[Levels | None, ...]
     """None for a channel with samples that are not finite."""
-    bins: NDArray[np.complex64]
-    """Each channel's unwindowed spectrum, mean removed, in units of its `peak`."""
+    bins: Lines
+    """Each channel's `fourier`, in units of its `peak`."""
     bin_hz: float
+
+    @property
+    def lines(self) -> Lines:
+        """The `bins` in each channel's own unit."""
+        peaks = [[levels.peak if levels else 0.0] for levels in self.levels]
+        return (self.bins.view(np.float32) * np.array(peaks, np.float32)).view(np.complex64)
 
     def power(self, channels: int | list[int], count: int | None = None) -> Samples:
         """The first `count` bins of the Hann-windowed spectra, scaled so that a line of RMS `peak` is 1."""
         hann = _hann(self.bins[channels, : count and count + 1])
         power = np.empty((*hann.shape[:-1], hann.shape[-1] + 1), np.float32)
-        power[..., 1:] = (hann.real**2 + hann.imag**2) * (0.5 / (self.bins.shape[1] - 1) ** 2) + 1e-20
+        power[..., 1:] = 2 * squared(hann) + 1e-20
         power[..., 0] = power[..., 1]
         return power
 
@@ -78,13 +83,12 @@ def survey(window: Window) -> Survey:
     spreads = np.vecdot(stretches, stretches) / size - (stretches @ np.full(size, 1 / size, np.float32)) ** 2
     parts = np.sqrt(np.maximum(spreads, 0)).tolist()
 
-    # A tach gives any length, and an awkward one costs several times as much to transform.
-    length = fft.prev_fast_len(samples, real=True)
-    bins, bin_hz = fft.rfft(scaled[:, :length]), window.rate_hz / length
+    bins, length = fourier(scaled), padded_length(samples)
+    bin_hz = window.rate_hz / length
     upper = bins[:, length // 8 :]
-    hisses = (np.sqrt(2 * np.vecdot(upper, upper).real) / length).tolist()
+    hisses = np.sqrt(2 * length / samples * np.vecdot(upper, upper).real).tolist()
     low_hz = SLOW_LOW_HZ if 0 < window.speed_rpm < SLOW_RPM else VELOCITY_BAND_HZ[0]
-    velocities = _velocities(bins, length, bin_hz, low_hz)
+    velocities = _velocities(bins, bin_hz, low_hz)
 
     levels: list[Levels | None] = [None] * len(signal)
     for index, (second, third, fourth) in enumerate((moments.T / samples).tolist()):
@@ -120,13 +124,13 @@ def _scale(row: Samples, low: float, high: float, out: Samples) -> tuple[float, 
     return peak, drift
 
 
-def _hann(bins: NDArray[np.complex64]) -> NDArray[np.complex64]:
+def _hann(bins: Lines) -> Lines:
     """Four times the Hann-windowed spectrum at all but the first and last of these unwindowed bins."""
-    hann: NDArray[np.complex64] = bins[..., 1:-1] + bins[..., 1:-1] - bins[..., :-2] - bins[..., 2:]
+    hann: Lines = bins[..., 1:-1] + bins[..., 1:-1] - bins[..., :-2] - bins[..., 2:]
     return hann
 
 
-def _velocities(bins: NDArray[np.complex64], length: int, bin_hz: float, low_hz: float) -> list[float] | None:
+def _velocities(bins: Lines, bin_hz: float, low_hz: float) -> list[float] | None:
     """Each channel's velocity RMS in mm/s for each g of its scale.
 
     A Hann window confines an offset to bins 0 and 1, which are left out. It also spreads a tone over four
@@ -139,11 +143,11 @@ def _velocities(bins: NDArray[np.complex64], length: int, bin_hz: float, low_hz:
     if high <= low or near.shape[1] < 3:
         return None
     hann = _hann(near)
-    power = hann.real**2 + hann.imag**2
-    shift = ((near[:, :-2] - near[:, 2:]) * hann.conj()).real / (power + 1e-20)
+    power = squared(hann)
+    shift = ((near[:, :-2] - near[:, 2:]) * hann.conj()).real / (power + TINY_POWER)
     source = np.arange(2, near.shape[1], dtype=np.float32) + shift
     power *= (source >= low - _EDGE_BINS) & (source <= high + _EDGE_BINS)
     sums = (power / (source * source + 1e-20)).sum(axis=1).tolist()
     # Parseval: two sides, over 4 squared for `_hann`, over the window's mean square of 3/8.
-    scale = MM_S2_PER_G / (2 * math.pi * bin_hz * length * math.sqrt(3))
+    scale = MM_S2_PER_G / (2 * math.pi * bin_hz * math.sqrt(3))
     return [scale * math.sqrt(total) for total in sums]

@@ -1,4 +1,4 @@
-"""The one Fourier transform of a window, which all of the default recipe's evidence shares."""
+"""The one Fourier transform of a window, which its levels, its state and the evidence share."""
 
 from dataclasses import dataclass
 
@@ -35,11 +35,21 @@ class Spectrum:
     """What envelopes are taken of: as much of `plain` as a sensor passes, after any filter."""
 
 
-def transform(signal: Samples, rate_hz: float) -> Spectrum:
-    """The spectrum of `signal`, `(channels, samples)`, without its mean."""
-    length = fft.next_fast_len(signal.shape[1], real=True)
-    mean = signal.sum(axis=1, keepdims=True) / signal.shape[1]
-    plain = fft.rfft(signal - mean, length, norm="forward", overwrite_x=True)
+def padded_length(samples: int) -> int:
+    """A tach gives any length, and an awkward one costs several times as much to transform."""
+    length: int = fft.next_fast_len(samples, real=True)
+    return length
+
+
+def fourier(centred: Samples) -> Lines:
+    """`Spectrum.plain`, of `(channels, samples)` with no mean."""
+    plain: Lines = fft.rfft(centred, padded_length(centred.shape[1]), norm="forward")
+    return plain
+
+
+def transform(plain: Lines, samples: int, rate_hz: float) -> Spectrum:
+    """From the `fourier` of so many samples."""
+    length = padded_length(samples)
     # A Hann taper in time is a three-point difference in frequency. The factor restores the mean square.
     hann = np.zeros(plain.shape, plain.dtype)
     inner = hann[:, 1:-1]

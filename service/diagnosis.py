@@ -13,9 +13,10 @@ from ..configs.reading import read_text
 from ..configs.recipes import Setup, Stages, choose_stages
 from ..models import growth
 from ..models.contracts import HEALTHY, UNKNOWN, Judgement
+from ..models.default.classifier import FusedRules
 from ..models.default.why import Explanation, explain
-from ..models.measurer import Measurer
-from ..models.model import Model, untrained_model
+from ..models.measurer import Measured, Measurer
+from ..models.model import FeaturePath, Model, untrained_model
 from ..models.registry import check_stages
 from ..models.severity import Grade, grade, is_sound
 from ..models.verdict import unassigned_belief, verdict
@@ -69,7 +70,7 @@ class BenchDiagnoser:
         self.model = model or expert_model(bench, stream)
         self._bench, self._limits = bench.name, bench.limits
         self.baseline = BaselineTutor(self.model)
-        self._measurer = Measurer(bench, stream, self.model.path)
+        self.measurer = Measurer(bench, stream, _path_of(self.model))
 
     def diagnose(
         self, window: Window, memory: Memory, sequence: int, *, time: float | None = None, learn: bool = True
@@ -78,8 +79,14 @@ class BenchDiagnoser:
 
         `time` is when it ends, where there is a clock. Pass `learn=False` while the motor is in alarm.
         """
-        model = self.model
-        condition, features = self._measurer.measure(window, memory)
+        measured = window, *self.measurer.measure(window, memory)
+        return self.conclude(measured, memory, sequence, time=time, learn=learn)
+
+    def conclude(
+        self, measured: Measured, memory: Memory, sequence: int, *, time: float | None, learn: bool
+    ) -> Diagnosis:
+        """`diagnose`, for a window that has been measured."""
+        model, (window, condition, features) = self.model, measured
         if features is None:
             judgement = Judgement(
                 np.zeros(len(model.labels)), ("the signal allows no diagnosis",), judged=False
@@ -138,8 +145,15 @@ class BenchDiagnoser:
     def explain(self, window: Window, memory: Memory) -> Explanation | None:
         """The evidence behind `diagnose`, if the default classifier judged the window."""
         memory = dict(memory)
-        seen = self._measurer.observe(window, memory)[1]
+        seen = self.measurer.observe(window, memory)[1]
         return None if seen is None else explain(self.model, seen, memory)
+
+
+def _path_of(model: Model) -> FeaturePath:
+    """Its path, less the fingerprints where no rule reads them."""
+    rules = model.classifier
+    unread = isinstance(rules, FusedRules) and not rules.reads_fingerprints
+    return replace(model.path, fingerprints=not unread)
 
 
 def _growth(

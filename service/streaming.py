@@ -11,6 +11,7 @@ from ..configs.channels import Channel
 from ..configs.errors import UserError
 from ..configs.ranges import MAX_CHANNELS
 from ..models.compatibility import window_turns
+from ..models.measurer import Measured
 from ..models.model import Model
 from ..processing.resample import Resampler, needs_resampling
 from ..processing.signals import Block, Memory, Samples, Stream, Window
@@ -41,28 +42,36 @@ class StreamDiagnoser:
         origin: float | None = None,
     ) -> None:
         self.board, self._origin = board, origin
+        self.before: Memory = {}
+        """The memory that the latest window was measured with, unless the caller measured it."""
         self.diagnoser, self.memory, self.sequence = BenchDiagnoser(bench, stream, model), memory, sequence
         setup = self.diagnoser.model.setup
         self._windower = Windower.for_bench(stream, bench, window_turns(bench, setup), setup)
 
     def push(self, block: Block | None) -> Iterator[Diagnosis]:
         """None ends the stream."""
-        for window in self._windower.finish() if block is None else self._windower.push(block):
-            yield self._diagnose(window)
+        return map(self._diagnose, self._windower.finish() if block is None else self._windower.push(block))
 
     def run(self, blocks: Iterable[Block]) -> Iterator[Diagnosis]:
+        return map(self._diagnose, self.windows(blocks))
+
+    def windows(self, blocks: Iterable[Block]) -> Iterator[Window]:
         for block in blocks:
-            yield from self.push(block)
-        yield from self.push(None)
+            yield from self._windower.push(block)
+        yield from self._windower.finish()
 
     def _diagnose(self, window: Window) -> Diagnosis:
-        self.last = window, dict(self.memory)
-        """The latest window, and the memory that it was diagnosed with."""
+        self.before = dict(self.memory)
+        return self.conclude((window, *self.diagnoser.measurer.measure(window, self.memory)))
+
+    def conclude(self, measured: Measured) -> Diagnosis:
+        """The diagnosis of the next of the `windows`."""
+        self.window = window = measured[0]
         self.sequence += 1
         end_s = (window.first_sample + window.samples) / window.rate_hz
         time = None if self._origin is None else self._origin + end_s
         learn = not self.board.of_motor()
-        diagnosis = self.diagnoser.diagnose(window, self.memory, self.sequence - 1, time=time, learn=learn)
+        diagnosis = self.diagnoser.conclude(measured, self.memory, self.sequence - 1, time=time, learn=learn)
         if time is not None:
             diagnosis["time"] = time
         return diagnosis

@@ -125,6 +125,10 @@ class FusedRules:
         learned = self.learned.labels if self.learned else ()
         return tuple(dict.fromkeys((*learned, *self.expert.labels)))
 
+    @property
+    def reads_fingerprints(self) -> bool:
+        return self.learned is not None or not self.extractor.fingerprints.isdisjoint(self.expert.scales)
+
     @cached_property
     def extractor(self) -> EvidenceExtractor:
         return build(self.setup)

@@ -63,7 +63,7 @@ def explain(model: Model, seen: Observation, memory: Memory) -> Explanation | No
     """From the memory that the window was diagnosed with. None but for the default classifier."""
     if not isinstance(rules := model.classifier, FusedRules):
         return None
-    analysis = Analysis(model.setup, model.path.denoise(seen), memory)
+    analysis = rules.extractor.analyse(model.path.denoise(seen), memory)
     row = rules.extractor.measure(analysis)
     case = rules.examine(row, model.reduce(row[None])[0], memory)
     features = {

@@ -32,11 +32,11 @@ def samples_per_turn(setup: Setup) -> int:
 class Analysis:
     """Arrays have a row for each usable vibration channel. `spectra` and `speed` update the memory."""
 
-    def __init__(self, setup: Setup, seen: Observation, memory: Memory) -> None:
+    def __init__(self, setup: Setup, seen: Observation, memory: Memory, per_turn: int) -> None:
         self.setup, self.seen, self.window, self.memory = setup, seen, seen.window, memory
         self.rows: Indices = np.flatnonzero(seen.vibration)
         """Their positions among the model's channels."""
-        self._per_turn = samples_per_turn(setup)
+        self._per_turn = per_turn
 
     @cached_property
     def spectrum(self) -> Spectrum:

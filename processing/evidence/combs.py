@@ -1,5 +1,6 @@
 """Searches the envelope spectra for a bearing's defect lines, with a sliding comb of harmonics."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -42,9 +43,13 @@ class DefectLines:
     def sidebands_db(self, row: int, defect: int) -> float:
         """The weighted mean of each harmonic's two sidebands over its line."""
         power, combs, slip = self._power[row], self._combs, self._slips.item(row, defect)
-        sides = power.take(combs.side_bins[defect, slip]).mean(axis=1)
-        ratios = sides / power.take(combs.bins[defect, slip])
-        return 10 * float(np.log10(ratios + TINY_POWER).dot(combs.weights[defect]))
+        teeth = zip(
+            power.take(combs.side_bins[defect, slip]).tolist(), combs.weights[defect].tolist(), strict=True
+        )
+        return 10 * sum(
+            weight * math.log10((below + above) / (2 * line) + TINY_POWER)
+            for (below, line, above), weight in teeth
+        )
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class _Combs:
     """`(defects, harmonics)`."""
     bins: NDArray[np.intp]
     side_bins: NDArray[np.intp]
-    """With a last axis for the lower and the upper sideband."""
+    """With a last axis for the lower sideband, the line and the upper sideband."""
     nearest: NDArray[np.intp]
     """The nearest harmonic of the shaft."""
     shaft_bins: NDArray[np.intp]
@@ -101,7 +106,7 @@ def _combs(bearing: Bearing, grid: OrderGrid, ratio: float) -> _Combs:
     weights = (HEADROOM * (lines + 1) < grid.top_order) / np.sqrt(harmonics)
     orders = np.where(weights > 0, lines, lines[:, :1])[:, None, :] * (1 + SLIP_STEP * steps)[:, None]
     # The load zone modulates a race's impacts once a turn, and a ball's once a turn of the cage.
-    sides = bearing.shaft_ratio * np.array([1, 1, bearing.ftf])[:, None, None, None] * np.array([-1, 1])
+    sides = bearing.shaft_ratio * np.array([1, 1, bearing.ftf])[:, None, None, None] * np.array([-1, 0, 1])
 
     wholes = np.rint(orders).astype(np.intp)
     nearest = wholes.clip(1, grid.top_order - 2)

@@ -5,6 +5,7 @@ A module has `QUANTITY`, the kind of channel that it needs; `declare(setup)`, wh
 """
 
 from collections import defaultdict
+from copy import copy
 from functools import lru_cache
 
 import numpy as np
@@ -13,7 +14,7 @@ from ...configs.recipes import Setup
 from ..observation import Observation
 from ..signals import Floats, Memory
 from . import bars, defects, electrical, impacts, magnets, orders, overall, phases, shape
-from .analysis import Analysis
+from .analysis import Analysis, samples_per_turn
 from .declaration import Feature
 
 MODULES = (overall, orders, defects, impacts, electrical, shape, bars, magnets, phases)
@@ -23,13 +24,18 @@ class EvidenceExtractor:
     """Measures each window together with the turns just before it, which `memory` holds."""
 
     def __init__(self, setup: Setup) -> None:
-        self._setup = setup
+        self._setup, self._per_turn = setup, samples_per_turn(setup)
+        self.lean = False
+        """Whether the fingerprints are left missing."""
+        self.fingerprints: set[str] = set()
         by_key: dict[str, list[Feature]] = defaultdict(list)
         self.absent: set[str] = set()
         """The features that need a kind of channel which the machine lacks."""
         for module in MODULES:
             for feature in module.declare(setup):
                 by_key[feature.key or feature.name].append(feature)
+                if module is shape:
+                    self.fingerprints.add(feature.name)
                 if module.QUANTITY not in (None, *(channel.quantity for channel in setup.channels)):
                     self.absent.add(feature.name)
         self.features = tuple(feature for features in by_key.values() for feature in features)
@@ -43,13 +49,16 @@ class EvidenceExtractor:
 
     def extract(self, seen: Observation, memory: Memory) -> Floats:
         """The row, `(len(names),)`. NaN marks what a dead channel, or missing data on the machine, hides."""
-        return self.measure(Analysis(self._setup, seen, memory))
+        return self.measure(self.analyse(seen, memory))
+
+    def analyse(self, seen: Observation, memory: Memory) -> Analysis:
+        return Analysis(self._setup, seen, memory, self._per_turn)
 
     def measure(self, analysis: Analysis) -> Floats:
         seen, row = analysis.seen, np.full(len(self.names), np.nan)
         present = {None, *(each.quantity for each, ok in zip(seen.channels, seen.usable, strict=True) if ok)}
         for module in MODULES:
-            if module.QUANTITY in present:
+            if module.QUANTITY in present and not (self.lean and module is shape):
                 for key, values in module.measure(analysis).items():
                     slot = self._slots[key]
                     row[slot] = values if isinstance(slot, int) else np.ravel(values)
@@ -59,3 +68,9 @@ class EvidenceExtractor:
 @lru_cache(maxsize=8)
 def build(setup: Setup) -> EvidenceExtractor:
     return EvidenceExtractor(setup)
+
+
+def build_lean(setup: Setup) -> EvidenceExtractor:
+    extractor = copy(build(setup))
+    extractor.lean = True
+    return extractor

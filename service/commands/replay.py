@@ -90,7 +90,7 @@ def command(
         return
     tally = Tally(math.inf if healthy else fault_at)
     transcript = Transcript(every_window=every_window or real_time)
-    steps = _with_tach_hint(Replay(takes, bench).steps())
+    steps = _with_tach_hint(Replay(takes, bench, two_cores=not real_time).steps())
     if real_time:
         steps = _paced(steps)
     elif sys.stderr.isatty() and not (jsonl and sys.stdout.isatty()):  # A bar would wrap the lines of JSON.

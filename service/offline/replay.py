@@ -1,6 +1,7 @@
-"""Recordings through the daemon's own windower, diagnoser and alarms, in one process."""
+"""Recordings through the daemon's own windower, diagnoser and alarms."""
 
 import logging
+import os
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,6 +22,7 @@ from ..messages import Alarm, Diagnosis
 from ..monitor.alarms import AlarmBoard
 from ..streaming import StreamDiagnoser
 from .naming import naming
+from .secondcore import measure_ahead
 from .windows import read_ahead
 
 if TYPE_CHECKING:
@@ -63,7 +65,9 @@ class TooShort(UserError):
 class Replay:
     """Consecutive recordings of one machine: memory, alarms and sample numbers carry on across the gaps."""
 
-    def __init__(self, takes: Sequence[Take], bench: Bench) -> None:
+    def __init__(self, takes: Sequence[Take], bench: Bench, *, two_cores: bool = False) -> None:
+        """With `two_cores`, a long recording starts a second process, and there is no `explain`."""
+        self._two_cores = two_cores and (os.cpu_count() or 1) > 1
         require_files(take.path for take in takes)
         self._takes = takes
         self._bench = bench
@@ -124,9 +128,9 @@ class Replay:
                 log.info("With no --bearing, the expert rules cannot name a bearing fault.")
             self._model, self._stream = running.diagnoser.model, stream
             turns = window_turns(take.bench, self._model.setup)
-            for diagnosis in running.run(self._placed(blocks, start)):
+            for diagnosis in self._diagnoses(running, self._placed(blocks, start), recording.samples):
                 end = diagnosis["first_sample"] + diagnosis["samples"] - start
-                self._last = running.diagnoser, *running.last
+                self._last = running.diagnoser, running.window, running.before
                 yield (
                     diagnosis,
                     self._done_s + end / stream.rate_hz,
@@ -141,6 +145,14 @@ class Replay:
                 log.warning("%s is shorter than a window of %s, so it has no diagnosis.", take.path, needed)
         self._done_s += duration_s
         self._next_sample += round(GAP_S * stream.rate_hz)
+
+    def _diagnoses(
+        self, running: StreamDiagnoser, blocks: Iterator[Block], samples: int | None
+    ) -> Iterator[Diagnosis]:
+        if not (self._two_cores and samples):
+            return running.run(blocks)
+        measured = measure_ahead(running.diagnoser.measurer, running.windows(blocks), running.memory, samples)
+        return map(running.conclude, measured)
 
     def _placed(self, blocks: Iterator[Block], start: int) -> Iterator[Block]:
         """The blocks, numbered as the daemon numbers them when it replays the same files."""

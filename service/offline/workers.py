@@ -1,18 +1,14 @@
 """Running batch jobs: in this process while that is quick, else on all cores or on a Dask cluster."""
 
 import contextlib
-import functools
 import logging
-import multiprocessing
-import os
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ...configs.errors import UserError
 from ..terminal import progress
+from .lifeline import follow, lifeline
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -76,27 +72,10 @@ class Workers:
                 self._jobs,
                 return_as="generator",
                 max_nbytes=None,
-                initializer=_follow,
-                initargs=_lifeline()[:1],
+                initializer=follow,
+                initargs=lifeline(),
             )
             yield from parallel(delayed(function)(*job) for job in jobs[done:])
-
-
-@functools.cache
-def _lifeline() -> tuple[Any, Any]:
-    """A pipe's two ends. Only this process has the second, so the first ends when this process does."""
-    return multiprocessing.Pipe(duplex=False)
-
-
-def _follow(lifeline: Connection) -> None:
-    """End this worker with its parent. Left to itself, it would outlive a kill by minutes."""
-
-    def wait() -> None:
-        with contextlib.suppress(EOFError, OSError):
-            lifeline.recv_bytes()
-        os._exit(1)
-
-    threading.Thread(target=wait, daemon=True).start()
 
 
 @contextlib.contextmanager

@@ -48,7 +48,7 @@ def run_on_bench(test: MotorTest, bench: Bench, seconds: float, stopped: Callabl
                 alarms = board.push(diagnosis)
                 for alarm in alarms:
                     alarm["id"] = next(ids)
-                test.hear(diagnosis, alarms, running.last[0], source.stream)
+                test.hear(diagnosis, alarms, running.window, source.stream)
                 if any(a["active"] and a["level"] == "danger" and is_of_motor(a) for a in alarms):
                     return
     except SourceLost as error:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rotorwatch.processing.transform import transform
+from rotorwatch.processing.transform import fourier, transform
 from rotorwatch.service.packing import pack_memory, unpack_memory
 from support.vibration import RATE_HZ, SAMPLES, Measured, impacts, noise, tone
 
@@ -15,7 +15,7 @@ MOTOR = {"line_hz": 50, "poles": 4}
 def test_the_spectrum_is_that_of_a_hann_taper():
     signal = noise(1, samples=6000)[None].astype(np.float32)
     expected = np.fft.rfft((signal - signal.mean()) * np.hanning(6001)[:-1]) / 3000
-    spectrum = transform(signal, RATE_HZ)
+    spectrum = transform(fourier(signal - signal.mean()), 6000, RATE_HZ)
     np.testing.assert_allclose(spectrum.hann[:, 1:-1], expected[:, 1:-1], atol=1e-6)
     assert spectrum.power.sum() == pytest.approx(1, rel=0.1)
 
