@@ -70,7 +70,10 @@ class Discriminant:
         """
         scaled = self.scale(features, log_speed)
         present, labels = np.isfinite(scaled), len(self.means)
-        scaled[~present] = 0
+        scaled = np.where(present, scaled, 0)
+        if len(scaled) == 1:
+            metric = self._metrics(present.tobytes())
+            return metric.distances(scaled), metric.separations[None]
         distances, separations = np.empty((len(scaled), labels)), np.empty((len(scaled), labels, labels))
         patterns: dict[bytes, list[int]] = {}
         for row, flags in enumerate(present):

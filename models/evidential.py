@@ -35,7 +35,7 @@ def corroborate(*sources: Floats) -> Floats:
 
     This is `combine` at weight 1, where it is Dempster's rule. No source is taken to be certain.
     """
-    speaking = [beliefs for beliefs in sources if beliefs.any()]
+    speaking = [beliefs for beliefs in sources if np.count_nonzero(beliefs)]
     if len(speaking) < 2:
         return (speaking or sources)[0]
     return combine(MOST_BELIEF * np.array(speaking), np.ones(len(speaking)))

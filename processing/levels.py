@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .signals import MM_S2_PER_G, Samples, Window
-from .transform import TINY_POWER, Lines, fourier, padded_length, squared
+from .transform import TINY_POWER, Lines, fourier, means, padded_length, squared
 
 VELOCITY_BAND_HZ = (10.0, 1000.0)
 SLOW_RPM, SLOW_LOW_HZ = 600.0, 2.0
@@ -79,8 +79,7 @@ def survey(window: Window) -> Survey:
     squares = scaled * scaled
     moments = np.array([np.vecdot(scaled, scaled), np.vecdot(squares, scaled), np.vecdot(squares, squares)])
     stretches = scaled[:, : samples // PARTS * PARTS].reshape(len(signal), PARTS, -1)
-    size = stretches.shape[2]
-    spreads = np.vecdot(stretches, stretches) / size - (stretches @ np.full(size, 1 / size, np.float32)) ** 2
+    spreads = np.vecdot(stretches, stretches) / stretches.shape[2] - means(stretches) ** 2
     parts = np.sqrt(np.maximum(spreads, 0)).tolist()
 
     bins, length = fourier(scaled), padded_length(samples)

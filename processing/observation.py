@@ -23,10 +23,10 @@ class Observation:
     """The `spectrum`, where a filter has worked on it."""
 
     @property
-    def vibration(self) -> Flags:
+    def vibration(self) -> list[int]:
         """The rows that are usable vibration."""
-        rows: Flags = self.usable & [channel.quantity == "vibration" for channel in self.channels]
-        return rows
+        usable = self.usable.tolist()
+        return [row for row, each in enumerate(self.channels) if usable[row] and each.quantity == "vibration"]
 
     def spectrum(self) -> Spectrum:
         """Of the `vibration` rows."""
@@ -34,7 +34,9 @@ class Observation:
             return self.transformed
         signal, rows = self.window.signal, self.vibration
         lines = fourier(signal - signal.mean(axis=1, keepdims=True)) if self.lines is None else self.lines
-        return transform(lines if rows.all() else lines[rows], signal.shape[1], self.window.rate_hz)
+        return transform(
+            lines if len(rows) == len(lines) else lines[rows], signal.shape[1], self.window.rate_hz
+        )
 
     def with_signal(self, signal: Samples) -> "Observation":
         """With a filter's output as its vibration. Other rows stay: a current's evidence lies low."""

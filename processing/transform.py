@@ -1,6 +1,7 @@
 """The one Fourier transform of a window, which its levels, its state and the evidence share."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,6 +68,17 @@ def squared(lines: Lines) -> Samples:
     magnitude: Samples = np.abs(lines)
     magnitude *= magnitude
     return magnitude
+
+
+def means(values: Samples) -> Samples:
+    """Along the last axis. Over many short rows, a product costs a fraction of what `mean` does."""
+    mean: Samples = values @ _shares(values.shape[-1])
+    return mean
+
+
+@lru_cache(maxsize=TABLES)
+def _shares(count: int) -> Samples:
+    return np.full(count, 1 / count, np.float32)
 
 
 def decibels(power: NDArray[np.floating]) -> Floats:

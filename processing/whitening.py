@@ -12,7 +12,7 @@ import numpy as np
 from ..configs.recipes import Setup
 from .observation import Observation
 from .signals import Window
-from .transform import TINY_POWER, Lines
+from .transform import TINY_POWER, Lines, means
 
 NEEDS_HEALTHY = False
 
@@ -26,7 +26,7 @@ def whiten(lines: Lines) -> Lines:
     lines = lines[:, : lines.shape[1] - lines.shape[1] % FLOOR_BINS]
     magnitude = np.abs(lines).reshape(len(lines), lines.shape[1] // FLOOR_BINS, FLOOR_BINS)
     magnitude += TINY_POWER**0.5
-    floor = np.exp(np.log(magnitude).mean(axis=2, keepdims=True))
+    floor = np.exp(means(np.log(magnitude)))[..., None]
     gain = TONE_CAP / np.maximum(magnitude, TONE_CAP * floor, out=magnitude)
     white: Lines = lines * gain.reshape(lines.shape)
     return white

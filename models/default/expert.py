@@ -56,6 +56,7 @@ class ExpertRules:
         order = list(self.scales)
         self._first = np.array([order.index(rule.subject) for rule in self._rules])
         self._fuse = lru_cache(maxsize=1024)(self._fuse_anew)  # A machine keeps firing the same few sets.
+        self._checked = lru_cache(maxsize=64)(self._checked_anew)
 
     def inputs(self, row: Floats, comparison: Comparison) -> Floats:
         """The value of each of `scales`."""
@@ -69,9 +70,7 @@ class ExpertRules:
 
     def checked(self, inputs: Floats, *, by_current: bool = False) -> list[str]:
         """The faults with a rule whose first attribute could be measured."""
-        rules = ~np.isnan(inputs[self._first]) & (self._of_current | (not by_current))
-        able = self._base.beliefs[rules].any(axis=0).tolist()
-        return [label for label, can in zip(self.labels, able, strict=True) if can and label != HEALTHY]
+        return list(self._checked(np.isnan(inputs).tobytes(), by_current))
 
     @property
     def strongest(self) -> Floats:
@@ -86,6 +85,11 @@ class ExpertRules:
             _table("Expert rules for when none of those fires", self._rules[self._main :]),
             RuleTable("Grades of the expert rules' attributes", ("attribute", "grades"), scales),
         )
+
+    def _checked_anew(self, missing: bytes, by_current: bool) -> tuple[str, ...]:
+        rules = ~np.frombuffer(missing, bool)[self._first] & (self._of_current | (not by_current))
+        able = self._base.beliefs[rules].any(axis=0).tolist()
+        return tuple(label for label, can in zip(self.labels, able, strict=True) if can and label != HEALTHY)
 
     def _fuse_anew(self, flags: bytes) -> Inference:
         base, fired = self._base, np.frombuffer(flags, bool).copy()

@@ -79,7 +79,7 @@ def explain(model: Model, seen: Observation, memory: Memory) -> Explanation | No
 
 
 def _spectra(analysis: Analysis) -> JudgedSpectra | None:
-    if not len(analysis.rows):
+    if not analysis.rows:
         return None
     spectra = analysis.spectra
     return JudgedSpectra(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...configs.recipes import Setup
 from ..observation import Observation
-from ..signals import MAINS_HZ, Floats, Indices, Memory, Samples
+from ..signals import MAINS_HZ, Floats, Memory, Samples
 from ..transform import Spectrum
 from .orderspectra import OrderSpectra, extend
 from .refinement import Refinement, refine_speed
@@ -34,9 +34,9 @@ class Analysis:
 
     def __init__(self, setup: Setup, seen: Observation, memory: Memory, per_turn: int) -> None:
         self.setup, self.seen, self.window, self.memory = setup, seen, seen.window, memory
-        self.rows: Indices = np.flatnonzero(seen.vibration)
+        self.rows = seen.vibration
         """Their positions among the model's channels."""
-        self._per_turn = per_turn
+        self._per_turn, self._channels = per_turn, len(setup.vibration)
 
     @cached_property
     def spectrum(self) -> Spectrum:
@@ -49,12 +49,12 @@ class Analysis:
     @cached_property
     def spectra(self) -> OrderSpectra:
         """Of this window and the turns just before it."""
-        return extend(self.traces, self.window, self.memory, self.seen.vibration)
+        return extend(self.traces, self.window, self.memory, self.rows, len(self.seen.channels))
 
     @cached_property
     def speed(self) -> Refinement:
         # Even a tracked speed may be a little off: short frames blend a harmonic with a defect's line.
-        if self.window.speed_source == "tach" or not len(self.rows):
+        if self.window.speed_source == "tach" or not self.rows:
             return Refinement()
         continued = self.spectra.grid.turns > self.window.turns
         # Hum has its own series of harmonics, and so has a cage as the inner ring sees it.
@@ -83,7 +83,7 @@ class Analysis:
 
     def by_channel(self, values: NDArray[np.floating]) -> NDArray[np.floating]:
         """Values that go row by row, with NaN put in for each vibration channel that is not usable."""
-        if len(self.rows) == len(self.usable):
+        if len(self.rows) == self._channels:
             return values
         table = np.full((len(self.usable), values.size // len(self.rows)), np.nan)
         table[self.usable] = values.reshape(len(self.rows), -1)

@@ -31,8 +31,6 @@ class DefectLines:
     """`(channels * bands, defects)`: the lines' amplitude over the envelope's mean."""
     snr: Floats
     """`(channels * bands, defects)`: how far they stand over the noise and the shaft's harmonics."""
-    merit: Floats
-    """The mean of the two, by which channels, bands and defects are ranked."""
     _power: Samples
     _combs: "_Combs"
     _slips: NDArray[np.intp]
@@ -92,8 +90,7 @@ def defect_lines(spectra: OrderSpectra, bearing: Bearing, ratio: float, slice_or
     # Only part of a slice has a partner at the line's distance, so fast modulation reads too shallow.
     overlap = np.maximum(1 - combs.orders[:, combs.orders.shape[1] // 2] / slice_orders, 0.5)
     depth = 20 * np.log10(np.vecdot(np.sqrt(found), combs.weights / overlap))
-    snr = snrs.take(chosen)
-    return DefectLines(depth, snr, (snr + depth) / 2, power, combs, slips)
+    return DefectLines(depth, snrs.take(chosen), power, combs, slips)
 
 
 @lru_cache(maxsize=TABLES)

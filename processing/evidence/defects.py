@@ -59,7 +59,7 @@ def declare(setup: Setup) -> Iterator[Feature]:
     yield Feature("inner_load_zone_db", "dB", phrase, sign=signs["inner"])
     bands = band_names(band_edges_hz(setup.rate_hz))
     for number, bearing in enumerate(setup.bearings):
-        _heard_by(bearing, setup.names)
+        _heard_by(bearing, setup.names, ())
         of = f" of {bearing.name}" * bool(bearing.name)
         for channel, band, defect in ((c, b, d) for c in setup.vibration for b in bands for d in DEFECTS):
             line, phrase = f"{bearing.name}.{defect}.{band}".lstrip("."), f"{_WORDS[defect]} modulation{of}"
@@ -75,21 +75,25 @@ def measure(analysis: Analysis) -> Measured:
     speed, bearings = analysis.speed, analysis.setup.bearings
     measured: dict[str, ArrayLike] = {}
     searched: list[tuple[Bearing, Flags, DefectLines]] = []
+    merits, slice_orders = [], analysis.slice_orders
     for number, bearing in enumerate(bearings):
-        heard = _heard_by(bearing, analysis.setup.names)[analysis.rows].repeat(BANDS)
-        if heard.any() and analysis.slice_orders >= LEAST_SLICE * bearing.fastest_order:
-            lines = defect_lines(analysis.spectra, bearing, speed.ratio, analysis.slice_orders)
+        heard = _heard_by(bearing, analysis.setup.names, tuple(analysis.rows))
+        if heard.any() and slice_orders >= LEAST_SLICE * bearing.fastest_order:
+            lines = defect_lines(analysis.spectra, bearing, speed.ratio, slice_orders)
             searched.append((bearing, heard, lines))
-            clear = lines.snr / clear_db(NOISE_SNR_DB, analysis.spectra.grid)
-            for key, values in (("depth", lines.depth), ("snr", lines.snr), ("clear", clear)):
-                measured[f"{key}.{number}"] = analysis.by_channel(np.where(heard[:, None], values, np.nan))
+            depth, snr = np.where(heard, (lines.depth, lines.snr), np.nan)
+            merits.append(np.where(heard, snr + depth, -np.inf) / 2)
+            clear = snr / clear_db(NOISE_SNR_DB, analysis.spectra.grid)
+            for key, values in (("depth", depth), ("snr", snr), ("clear", clear)):
+                measured[f"{key}.{number}"] = analysis.by_channel(values)
     if not searched:
         return measured
 
-    merits = np.concatenate([np.where(heard[:, None], lines.merit, -np.inf) for _, heard, lines in searched])
-    best, depths = merits.max(axis=0).tolist(), []
-    for defect, (name, place) in enumerate(zip(DEFECTS, merits.argmax(axis=0).tolist(), strict=True)):
-        which, row = divmod(place, len(merits) // len(searched))
+    ranked = np.concatenate(merits)  # Bearings, channels and bands, by the mean of depth and SNR.
+    places = ranked.argmax(axis=0).tolist()
+    best, depths = [ranked.item(place, defect) for defect, place in enumerate(places)], []
+    for defect, (name, place) in enumerate(zip(DEFECTS, places, strict=True)):
+        which, row = divmod(place, len(merits[0]))
         found, _, lines = searched[which]
         order = lines.order(row, defect)
         depths.append(lines.depth.item(row, defect))
@@ -97,7 +101,7 @@ def measure(analysis: Analysis) -> Measured:
             bearing
             for bearing, heard, _ in searched
             if bearing is found
-            or (heard[row] and abs(order / bearing.defect_orders[defect] - 1) <= bearing.tolerance)
+            or (heard.item(row) and abs(order / bearing.defect_orders[defect] - 1) <= bearing.tolerance)
         ]
         if name == "inner":
             measured["inner_load_zone_db"] = analysis.spectra.envelope_snr_db(
@@ -118,8 +122,8 @@ def measure(analysis: Analysis) -> Measured:
 
 
 @lru_cache(maxsize=256)
-def _heard_by(bearing: Bearing, channels: tuple[str, ...]) -> Flags:
-    """The channels that can show a bearing's defects."""
+def _heard_by(bearing: Bearing, channels: tuple[str, ...], rows: tuple[int, ...]) -> Flags:
+    """`(rows * BANDS, 1)`: whether each envelope can show a bearing's defects."""
     places = {str(place): place for place in range(len(channels))}
     places |= {name: place for place, name in enumerate(channels)}
     if unknown := [sensor for sensor in bearing.sensors if sensor not in places]:
@@ -127,4 +131,4 @@ def _heard_by(bearing: Bearing, channels: tuple[str, ...]) -> Flags:
             f"The bearing {bearing.name} lists the sensor {unknown[0]!r}, which is no channel: "
             f"use one of {', '.join(channels)}, or a position from 0"
         )
-    return np.isin(np.arange(len(channels)), [places[each] for each in bearing.sensors or channels])
+    return np.isin(rows, [places[each] for each in bearing.sensors or channels]).repeat(BANDS)[:, None]

@@ -7,6 +7,7 @@ A module has `QUANTITY`, the kind of channel that it needs; `declare(setup)`, wh
 from collections import defaultdict
 from copy import copy
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -56,12 +57,12 @@ class EvidenceExtractor:
 
     def measure(self, analysis: Analysis) -> Floats:
         seen, row = analysis.seen, np.full(len(self.names), np.nan)
-        present = {None, *(each.quantity for each, ok in zip(seen.channels, seen.usable, strict=True) if ok)}
+        present = {None, *(each.quantity for each in compress(seen.channels, seen.usable.tolist()))}
         for module in MODULES:
             if module.QUANTITY in present and not (self.lean and module is shape):
                 for key, values in module.measure(analysis).items():
                     slot = self._slots[key]
-                    row[slot] = values if isinstance(slot, int) else np.ravel(values)
+                    row[slot] = values if isinstance(slot, int) else np.asarray(values).ravel()
         return row
 
 

@@ -22,6 +22,7 @@ HALF_WIDTH = 2 / 15
 OCTAVES = 6
 
 _ORDERS = np.array(ORDERS)
+_OTHERS = np.flatnonzero(_ORDERS != 1)
 _HANN_BANDWIDTH = 1.5
 """In bins of an unpadded transform."""
 _OVERALL = Watch(6, falls=True, danger_db=8, is_rms=True)
@@ -73,10 +74,10 @@ def measure(analysis: Analysis) -> Measured:
     mm_s = 10 ** (orders_db / 20) * analysis.to_g[:, None]
     first, second = ORDERS.index(1), ORDERS.index(2)
     measured: dict[str, ArrayLike] = {
-        "level": analysis.by_channel(decibels(np.hstack((bands.sum(axis=1, keepdims=True), bands)))),
+        "level": analysis.by_channel(decibels(np.concatenate((bands.sum(axis=1, keepdims=True), bands), 1))),
         "order": analysis.by_channel(orders_db),
         "shaft_2x_over_1x_db": orders_db[:, second].max() - orders_db[:, first].max(),
-        "harmonic_mm_s": np.fmax.reduce(mm_s[:, _ORDERS != 1], axis=None),
+        "harmonic_mm_s": np.fmax.reduce(mm_s.take(_OTHERS, axis=1), axis=None),
         "turns": spectra.grid.turns,
     }
     line_hz = analysis.setup.motor.line_hz

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from ..signals import Flags, Floats, Memory, Samples, Window
-from ..transform import TABLES, TINY_POWER, squared
+from ..signals import Floats, Memory, Samples, Window
+from ..transform import TABLES, TINY_POWER, means, squared
 
 HORIZON_TURNS = 60
 """Enough to tell a defect at 3.05 orders from the third harmonic; at 1500 rpm it is 2.4 s."""
@@ -67,15 +67,14 @@ class OrderSpectra:
 
     def envelope_snr_db(self, row: int, order: float) -> float:
         """The height of one envelope's spectrum over its noise."""
-        line = self.envelopes.item(row, self.grid.bins(np.array([order])).item())
+        line = self.envelopes.item(row, min(int(order * self.grid.bins_per_order + 0.5), self.grid.size - 1))
         return 10 * math.log10(
             line / self.envelope_floor.item(row, min(round(order), self.grid.top_order - 1)) + 1
         )
 
     def channel_mean(self, rows: Samples) -> Samples:
         """From `(channels * rows, bins)` to `(rows, bins)`."""
-        mean: Samples = rows.reshape(self.channels, -1, rows.shape[1]).mean(axis=0)
-        return mean
+        return means(rows.reshape(self.channels, -1).T).reshape(-1, rows.shape[1])
 
 
 def clear_db(noise_snr_db: float, grid: OrderGrid) -> float:
@@ -86,15 +85,15 @@ def clear_db(noise_snr_db: float, grid: OrderGrid) -> float:
     return noise_snr_db + 10 * math.log10(max(1, min(grid.turns, HORIZON_TURNS) / 15))
 
 
-def extend(traces: Samples, window: Window, memory: Memory, usable: Flags) -> OrderSpectra:
-    """Join a window's `traces` to the remembered ones, remember them, and take their spectra."""
+def extend(traces: Samples, window: Window, memory: Memory, rows: list[int], channels: int) -> OrderSpectra:
+    """Join the `traces` of these `rows` to the remembered ones, remember them, and take their spectra."""
     per_turn = traces.shape[2] // window.turns
     horizon = max(HORIZON_TURNS, window.turns)
     # Half precision halves what travels with each window. The newest turns are rounded too, so that a
     # trace has no step in its precision.
     joined = traces.clip(-_HALF_MAX, _HALF_MAX).astype(np.float16)
     # Traces join only if they meet, and are of the same channels at the same spacing.
-    layout = [per_turn, window.turns, *usable.tolist()]
+    layout = [per_turn, window.turns, *(row in rows for row in range(channels))]
     if not window.after_gap and _SEAM in memory and memory[_SEAM].tolist() == [window.first_sample, *layout]:
         joined = np.concatenate((memory[_TRACES], joined), axis=2)
     points = joined.shape[2]
@@ -105,7 +104,7 @@ def extend(traces: Samples, window: Window, memory: Memory, usable: Flags) -> Or
     power = squared(fft.rfft(_tapered(joined, grid.bins_per_order * per_turn), overwrite_x=True))
     power += TINY_POWER
     # The geometric mean ignores lines. For noise it lies below the mean by Euler's constant.
-    stretches = np.log(power[:, :-1:2]).reshape(-1, horizon).mean(axis=1)
+    stretches = means(np.log(power[:, :-1:2]).reshape(-1, horizon))
     floor = np.exp(stretches.reshape(len(power), -1).dot(_around_orders(grid.top_order)) + np.euler_gamma)
     return OrderSpectra(power, floor, len(joined), grid)
 

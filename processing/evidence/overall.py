@@ -56,6 +56,6 @@ def measure(analysis: Analysis) -> Measured:
             levels = [readings[channel.name][name] for channel in seen.channels]
             each = [math.nan if level is None else _ZONES.get(level, level) for level in levels]
             measured[f"each.{name}"] = each
-            if known := [(each[row], row) for row in analysis.rows.tolist() if not math.isnan(each[row])]:
+            if known := [(each[row], row) for row in analysis.rows if not math.isnan(each[row])]:
                 measured[name], measured[f"{name}_sensor"] = max(known)
     return measured

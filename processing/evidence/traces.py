@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from ..signals import Floats, Samples, Window
-from ..transform import MAX_BANDWIDTH_HZ, TINY_POWER, Spectrum, squared
+from ..transform import MAX_BANDWIDTH_HZ, TINY_POWER, Spectrum, means, squared
 
 BAND_EDGES = (0.0, 0.125, 0.35, 0.65, 1.0)
 """The bands that are demodulated, as shares of the bandwidth."""
@@ -85,7 +85,7 @@ def take_traces(window: Window, spectrum: Spectrum, per_turn: int) -> Samples:
     for index, start in enumerate(starts):
         slices[:, index, :width] = denoised[:, start : start + width]
     envelopes = of_envelopes.sample(mix @ squared(fft.ifft(slices, norm="forward", overwrite_x=True)))
-    envelopes /= envelopes.mean(axis=2, keepdims=True) + TINY_POWER
+    envelopes /= means(envelopes)[..., None] + TINY_POWER
     np.subtract(envelopes, 1, out=traces[:, 1:, SEAM_POINTS:-SEAM_POINTS])
     return traces
 
