@@ -37,16 +37,21 @@ def time_features(signal: Samples) -> Floats:
     clearance factors are the peak over the RMS, the mean magnitude and the root amplitude; the shape factor
     is the RMS over the mean magnitude.
     """
-    centred = signal - signal.mean(axis=1, keepdims=True, dtype=np.float64)
-    sizes, squares, samples = np.abs(centred), centred * centred, signal.shape[1]
-    mean_abs, variance, peak = sizes.mean(axis=1), squares.mean(axis=1), sizes.max(axis=1)
-    rms, root_amplitude = np.sqrt(variance), np.sqrt(sizes).mean(axis=1) ** 2
-    levels = (mean_abs, rms, peak, np.ptp(signal, axis=1), variance, rms, root_amplitude)
+    samples, centred = signal.shape[1], signal.astype(np.float64)
+    centred -= centred.sum(axis=1, keepdims=True) / samples
+    sizes, squares = np.abs(centred), centred * centred
+    highest, lowest = centred.max(axis=1), centred.min(axis=1)
+    peak = np.maximum(highest, -lowest)
+    sums = sizes.sum(axis=1), np.sqrt(sizes).sum(axis=1), np.vecdot(centred, centred)
+    mean_abs, root, variance, third, fourth = (
+        np.array((*sums, np.vecdot(squares, centred), np.vecdot(squares, squares))) / samples
+    )
+    rms, root_amplitude = np.sqrt(variance), root * root
+    levels = (mean_abs, rms, peak, highest - lowest, variance, rms, root_amplitude)
+    above = third, fourth, peak, rms, peak, peak
+    below = variance * rms, variance * variance, rms, mean_abs, mean_abs, root_amplitude
     with np.errstate(divide="ignore", invalid="ignore"):
-        skewness = np.vecdot(squares, centred) / samples / (variance * rms)
-        kurtosis = np.vecdot(squares, squares) / samples / variance**2
-        factors = (peak / rms, rms / mean_abs, peak / mean_abs, peak / root_amplitude)
-    return np.array((*levels, skewness, kurtosis, *factors)).T
+        return np.concatenate((levels, np.divide(above, below))).T
 
 
 def spectrum_features(signal: Samples, rate_hz: float) -> Floats:

@@ -28,16 +28,22 @@ def denoise(signal: Samples, *, levels: int, soft: bool, threshold_scale: float 
     levels = min(levels, pywt.dwt_max_level(samples, WAVELET))
     if levels == 0:
         return signal
-    approximation, *details = pywt.wavedec(signal, WAVELET, level=levels)
-    ordered = np.sort(np.abs(details[-1]))  # NumPy sorts several times faster than it takes a median.
+    approximation, details = signal, []
+    for _ in range(levels):
+        approximation, detail = pywt.dwt(approximation, WAVELET)
+        details.append(detail)
+    ordered = np.sort(np.abs(details[0]))  # NumPy sorts several times faster than it takes a median.
     lower, upper = (ordered.shape[1] - 1) // 2, ordered.shape[1] // 2
     sigma = (ordered[:, lower, None] + ordered[:, upper, None]) / 2 / GAUSSIAN_MEDIAN
     threshold = threshold_scale * math.sqrt(2 * math.log(samples)) * sigma
-    kept = [
-        level - level.clip(-threshold, threshold) if soft else level * (np.abs(level) >= threshold)
-        for level in details
-    ]
-    return np.ascontiguousarray(pywt.waverec([approximation, *kept], WAVELET)[:, :samples], np.float32)
+    for detail in reversed(details):
+        kept = None
+        if np.count_nonzero(
+            above := np.abs(detail) >= threshold
+        ):  # Most levels are noise alone, and cost half.
+            kept = detail - detail.clip(-threshold, threshold) if soft else detail * above
+        approximation = pywt.idwt(approximation[:, : detail.shape[1]], kept, WAVELET)
+    return np.ascontiguousarray(approximation[:, :samples], np.float32)
 
 
 @dataclass(frozen=True)

@@ -1,33 +1,45 @@
 """Simulated recordings and models for the speed table."""
 
-import subprocess
 from pathlib import Path
 
 import soundfile
 
 from rotorwatch.acquisition.simulator.motor import Simulator
-from tests.support.commands import ROTORWATCH
 from tests.support.simulated import simulated_bench
+
+from .release import OURS, Tree
 
 RPM = 3000
 MACHINE = {"rpm": RPM, "bearing": "6205"}
 LABELS = ("healthy", "bearing_inner", "bearing_outer", "unbalance")
 
 
-def rotorwatch(*arguments: object) -> str:
-    return subprocess.run(
-        [ROTORWATCH, *map(str, arguments)], check=True, capture_output=True, text=True
-    ).stdout
+rotorwatch = OURS.rotorwatch
 
 
 def write_recording(
-    path: Path, seconds: int, label: str, rate_hz: int, channels: int = 1, seed: int = 0
+    path: Path,
+    seconds: int,
+    label: str,
+    rate_hz: int,
+    channels: int = 1,
+    seed: int = 0,
+    *,
+    tach: bool = False,
 ) -> Path:
-    bench = simulated_bench(label, bench=MACHINE, rate_hz=rate_hz, channels=channels, seed=seed, tach=False)
+    """The `tach` has 10 pulses a turn, and is the last channel."""
+    bench = simulated_bench(
+        label,
+        bench=MACHINE | {"ppr": 10} if tach else MACHINE,
+        rate_hz=rate_hz,
+        channels=channels,
+        seed=seed,
+        tach=tach,
+    )
     simulator = Simulator(bench)
-    with soundfile.SoundFile(path, "w", rate_hz, channels, "FLOAT") as file:
+    with soundfile.SoundFile(path, "w", rate_hz, channels + tach, "FLOAT") as file:
         for second in range(seconds):
-            file.write(simulator.block(second * rate_hz, rate_hz).signal.T)
+            file.write(simulator.block(second * rate_hz, rate_hz).frames())
     return path
 
 
@@ -45,8 +57,8 @@ def write_manifest(folder: Path, takes: int, seconds: int, rate_hz: int, channel
     return folder / "recordings.csv"
 
 
-def train_model(folder: Path, rate_hz: int, channels: int = 1) -> Path:
+def train_model(folder: Path, rate_hz: int, channels: int = 1, tree: Tree = OURS) -> Path:
     """The default recipe with all three levels of knowledge, which is its slowest form."""
     manifest = write_manifest(folder, 3, 8, rate_hz, channels)
-    rotorwatch("train", manifest, "--out", folder / "motor.model", "--bearing", MACHINE["bearing"])
+    tree.rotorwatch("train", manifest, "--out", folder / "motor.model", "--bearing", MACHINE["bearing"])
     return folder / "motor.model"

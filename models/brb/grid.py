@@ -49,7 +49,7 @@ class Grid:
         return np.split(self.points, np.cumsum(self.counts)[:-1])
 
     def cells(self, inputs: Floats) -> Indices:
-        return self._strides(self.counts - 1) @ self._intervals(inputs)
+        return self._cell_strides @ self._intervals(inputs)
 
     def matches(self, inputs: Floats) -> tuple[Indices, Floats]:
         """The rules that fire, `(fired, rows)`, and each one's match with each attribute, on a last axis."""
@@ -69,7 +69,7 @@ class Grid:
 
     def familiarity(self, inputs: Floats) -> Floats:
         """For each row, from 1 among the reference points to 0 when it is far away or NaN."""
-        lowest, highest = self.points[self._firsts], self.points[self._firsts + self.counts - 1]
+        lowest, highest = self._ends
         outside = (np.maximum(lowest - inputs, inputs - highest) / self.spans).max(axis=1)
         fading: Floats = np.fmax(np.minimum((FAR_SPANS - outside) / (FAR_SPANS - NEAR_SPANS), 1.0), 0.0)
         return fading
@@ -87,7 +87,7 @@ class Grid:
 
     def _corners(self, inputs: Floats) -> tuple[Indices, Floats]:
         """The rules at the corners of each row's cell, and the match with each interval's upper point."""
-        intervals, strides = self._intervals(inputs), self._strides(self.counts)
+        intervals, strides = self._intervals(inputs), self._rule_strides
         below = intervals + self._firsts[:, None]
         low, high = self.points[below], self.points[below + 1]
         upper = np.fmin(np.fmax((inputs.T - low) / (high - low), 0.0), 1.0)
@@ -102,6 +102,18 @@ class Grid:
         """`(corners, attributes)`: whether a corner lies at the attribute's upper point."""
         return np.indices((2,) * len(self.counts)).reshape(len(self.counts), -1).T.astype(bool)
 
-    @staticmethod
-    def _strides(sizes: Indices) -> Indices:
-        return np.asarray(sizes.prod() // sizes.cumprod())
+    @cached_property
+    def _cell_strides(self) -> Indices:
+        return _strides(self.counts - 1)
+
+    @cached_property
+    def _rule_strides(self) -> Indices:
+        return _strides(self.counts)
+
+    @cached_property
+    def _ends(self) -> tuple[Floats, Floats]:
+        return self.points[self._firsts], self.points[self._firsts + self.counts - 1]
+
+
+def _strides(sizes: Indices) -> Indices:
+    return np.asarray(sizes.prod() // sizes.cumprod())
