@@ -1,4 +1,4 @@
-"""Speed tracked from the signal: how right it is, whether faults still alarm, and what it costs."""
+"""Speed tracked from the signal: how right it is, and whether faults still alarm."""
 
 import logging
 import tempfile
@@ -13,9 +13,6 @@ import soxr
 import rotorwatch
 from tests.support.recordings import bearing, manifest, replay
 from tests.support.shafts import square_tach
-from tests.support.simulated import simulate
-
-from .speed.rows import cpu_seconds
 
 RAMP_SECONDS = (1, 3, 5, 7, 9)
 RAMP_RPM = {
@@ -121,26 +118,7 @@ def warped():
     print(dict(counts))
 
 
-def cost():
-    """CPU time of a tracked bench over that of the same bench with a tach, on simulated signals."""
-    for channels, rate_hz in ((4, 51_200), (1, 25_600)):
-        for name, speed in (("steady", [[0, 2950]]), ("always ramping", [[0, 1200], [10, 3400], [20, 1200]])):
-            _, block = simulate(20, channels=channels, rate_hz=rate_hz, speed=speed)
-
-            def run(block=block, rate_hz=rate_hz, **speed):
-                rotorwatch.diagnose(block.signal, rate_hz=rate_hz, bearing="6205", **speed)
-
-            times = [
-                (cpu_seconds(lambda: run(rpm="800-3700")), cpu_seconds(lambda b=block: run(tach=b.tach)))
-                for _ in range(5)
-            ]
-            tracked_s, tach_s = np.min(times, axis=0)
-            print(
-                f"{channels} x {rate_hz} Hz, {name}: {tracked_s / tach_s:.2f} ({50 * tach_s:.1f} ms a second)"
-            )
-
-
-PARTS = {part.__name__: part for part in (ramps, steady, warped, cost)}
+PARTS = {part.__name__: part for part in (ramps, steady, warped)}
 
 
 @click.command(help=__doc__)

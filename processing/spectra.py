@@ -1,5 +1,6 @@
 """Spectra for people to look at. Diagnosis measures its own evidence and does not use these."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +11,12 @@ from numpy.typing import NDArray
 
 from ..configs.machine import Bearing
 from .angle import fast_length, to_angle
-from .signals import Floats, Window
+from .signals import Floats, Samples, Window
 
 ENVELOPE_BAND = (0.08, 0.4)
 """As fractions of the sample rate: above the shaft's harmonics, and under the anti-alias filter's edge."""
 _HARMONICS = 3
+_LARGEST = 1e25
 
 
 @dataclass(frozen=True)
@@ -71,26 +73,26 @@ def spectrum(signal: NDArray[Any], rate_hz: float, segment: int | None = None) -
     return Curve(hertz, np.sqrt(power / len(starts)) * 2 / taper.sum())
 
 
-def envelope(signal: NDArray[Any], rate_hz: float) -> Floats:
+def envelope(signal: NDArray[Any]) -> Samples:
     """The magnitude of the analytic signal within `ENVELOPE_BAND`, shaped like `signal`."""
-    low_hz, high_hz = (share * rate_hz for share in ENVELOPE_BAND)
     size = fast_length(signal.shape[1])
-    hertz = fft.rfftfreq(size, 1 / rate_hz)
-    band = fft.rfft(_centred(signal), size) * (2.0 * ((hertz >= low_hz) & (hertz <= high_hz)))
-    magnitude: Floats = np.abs(fft.ifft(band, size)[:, : signal.shape[1]])
+    low, high = math.ceil(ENVELOPE_BAND[0] * size), math.floor(ENVELOPE_BAND[1] * size)
+    # Moving the band down to 0 Hz turns the analytic signal's phase, and leaves its magnitude.
+    band = fft.rfft(_centred(signal), size, norm="forward")[:, low : high + 1]
+    magnitude: Samples = np.abs(fft.ifft(band * (2 * size), size)[:, : signal.shape[1]])
     return magnitude
 
 
 def envelope_spectrum(signal: NDArray[Any], rate_hz: float, segment: int | None = None) -> Curve:
     """The `spectrum` of the `envelope`, in which a bearing's impacts show at their repetition rate."""
-    return spectrum(envelope(signal, rate_hz), rate_hz, segment)
+    return spectrum(envelope(signal), rate_hz, segment)
 
 
 def order_spectrum(window: Window, max_order: float = 40, *, of_envelope: bool = False) -> Curve:
     """Peak amplitude against multiples of shaft speed. The window must have `edges`."""
-    signal = envelope(window.signal, window.rate_hz) if of_envelope else _centred(window.signal)
+    signal = envelope(window.signal) if of_envelope else _centred(window.signal)
     samples_per_turn = fast_length(int(4 * max_order))
-    by_angle = to_angle(signal.astype(np.float32), window.edges, window.turns, samples_per_turn)
+    by_angle = to_angle(signal, window.edges, window.turns, samples_per_turn)
     return spectrum(by_angle, samples_per_turn).up_to(max_order)
 
 
@@ -114,11 +116,13 @@ def defect_lines(bearings: Sequence[Bearing]) -> list[DefectLine]:
     ]
 
 
-def _centred(signal: NDArray[Any]) -> Floats:
-    finite = np.isfinite(signal)
-    values = np.where(finite, signal, 0).astype(np.float64)
-    mean = values.sum(axis=1, keepdims=True) / np.maximum(finite.sum(axis=1, keepdims=True), 1)
-    return np.where(finite, values - mean, 0.0)
+def _centred(signal: NDArray[Any]) -> Samples:
+    """Less its mean, with 0 for what is not finite or is beyond any sensor."""
+    known = np.abs(signal) < _LARGEST
+    values = np.where(known, signal, 0).astype(np.float32, copy=False)
+    values -= values.sum(axis=1, keepdims=True) / np.maximum(np.count_nonzero(known, axis=1), 1)[:, None]
+    values *= known
+    return values
 
 
 def _run_starts(length: int, runs: int) -> NDArray[np.intp]:

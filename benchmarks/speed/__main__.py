@@ -1,4 +1,4 @@
-"""The speed table: `python -m benchmarks.speed`. It needs the `benchmarks` extra, and a quiet machine."""
+"""The speed table. It needs the `benchmarks` extra, a git checkout and a quiet machine."""
 
 import os
 
@@ -10,15 +10,16 @@ import platform
 import tempfile
 from pathlib import Path
 
-PARTS = ("paper", "default", "daemon", "command", "chore", "reader", "page")
+TARGETS = ("load", "replay", "default", "tracked", "paper", "daemon", "profile")
+PARTS = (*TARGETS, "command", "chore", "reader", "page")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument(
-        "--quick", action="store_true", help="shorter runs, and no search for the most benches"
+        "--only", nargs="+", choices=PARTS, default=TARGETS, help=f"default: {' '.join(TARGETS)}"
     )
+    parser.add_argument("--quick", action="store_true", help="shorter runs")
     options = parser.parse_args()
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
     print("| Work | Ours | Beside | Ratio | Target | Met |\n|---|---|---|---|---|---|")

@@ -12,7 +12,7 @@ import zmq
 from rotorwatch.service.daemon.claims import free_ports
 from tests.support.commands import ROTORWATCH
 
-from .motors import MACHINE, RPM, rotorwatch, train_model, write_manifest, write_recording
+from .motors import MACHINE, RPM, rotorwatch, write_manifest, write_recording
 from .rows import Row, duration, within
 
 RATE_HZ = 51_200
@@ -58,24 +58,10 @@ def rows(folder: Path, quick: bool) -> Iterator[Row]:
     yield within("`--help`", wall_seconds(partial(rotorwatch, "--help")), START_S)
     yield within("`watch`, until it has subscribed", wall_seconds(_start_watch), START_S)
 
-    model = train_model(folder / "replay", RATE_HZ)
     short, long = (
         write_recording(folder / f"{seconds}.wav", seconds, "bearing_outer", RATE_HZ)
         for seconds in (LONG_S // 10, LONG_S)
     )
-    for name, options in {"expert rules": BEARING, "trained model": ("--model", model)}.items():
-        seconds = wall_seconds(
-            partial(rotorwatch, "replay", long, *READING, "--jsonl", *options), 1 if quick else 3
-        )
-        ratio = LONG_S / seconds
-        yield Row(
-            f"`replay` of 30 minutes at 51.2 kHz, {name}",
-            duration(seconds),
-            "real time",
-            ratio,
-            "200x",
-            ratio >= 200,
-        )
     yield _growth(
         "`replay` of 3 minutes", lambda file: rotorwatch("replay", file, *READING, *BEARING), short, long
     )

@@ -1,4 +1,4 @@
-"""The whole daemon, with a trained default model, history, alarms and the page, on simulated benches."""
+"""One simulated bench in the whole daemon, with a trained default model, history, alarms and the page."""
 
 import contextlib
 import tempfile
@@ -15,10 +15,6 @@ from .rows import Row, duration
 
 RATE_HZ, CHANNELS = 51_200, 4
 WINDOW_S = 15 * 60 / RPM
-TARGET_BENCHES = 32
-MORE_BENCHES = 16
-KEEPING_UP_S = 1.0
-"""A daemon holds its load if it drops nothing and, at the end, its windows are no later than this."""
 
 
 @contextlib.contextmanager
@@ -40,19 +36,6 @@ def running(benches: int, model: Path) -> Iterator[Daemon]:
 
 def _cpu_s(daemon: Daemon) -> float:
     return sum(sum(process.cpu_times()[:2]) for process in daemon.processes())
-
-
-def _hold(benches: int, model: Path, seconds: float) -> tuple[bool, str]:
-    with running(benches, model) as daemon:
-        cpu_s = _cpu_s(daemon)
-        daemon.listen(seconds)
-        cores = (_cpu_s(daemon) - cpu_s) / seconds
-        statuses = daemon.heard("status")[-benches:]
-        verdicts = [status["verdict"] for status in statuses]
-    dropped = sum(status["dropped"] + status["gaps"] for status in statuses)
-    timely = all(not s["stale"] and s["data_age_s"] < WINDOW_S + KEEPING_UP_S for s in statuses)
-    right = verdicts.count("healthy") + verdicts.count("bearing_outer") == benches
-    return timely and right and not dropped, f"{dropped} dropped, {cores:.2f} cores"
 
 
 def _one_bench(model: Path, seconds: float) -> list[Row]:
@@ -94,21 +77,3 @@ def _one_bench(model: Path, seconds: float) -> list[Row]:
 def rows(folder: Path, quick: bool) -> Iterator[Row]:
     model = train_model(folder / "daemon", RATE_HZ, CHANNELS)
     yield from _one_bench(model, 30 if quick else 120)
-    seconds = 30 if quick else 600
-    held, figures = _hold(TARGET_BENCHES, model, seconds)
-    yield Row(
-        f"32 benches x 4 channels at 51.2 kHz, {seconds} s",
-        figures,
-        "real time",
-        float(held),
-        "no drop",
-        held,
-    )
-    most = TARGET_BENCHES
-    while held and not quick:
-        held, more_figures = _hold(most + MORE_BENCHES, model, 45)
-        if held:
-            most, figures = most + MORE_BENCHES, more_figures
-        else:
-            work = f"The most benches held for 45 s, in steps of {MORE_BENCHES}"
-            yield Row(work, f"{most} ({figures})", "32 benches", most / TARGET_BENCHES, "1x", True)

@@ -12,10 +12,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from tests.support.daemon import Daemon
+from tests.support.simulated import simulate
 
 from .daemon_rows import RATE_HZ, WINDOW_S
-from .motors import MACHINE, train_model, write_recording
+from .motors import MACHINE, train_model
 from .release import OURS, Tree, export_release
 from .rows import Row
 
@@ -39,8 +42,8 @@ class Rig:
     faulty: Path
 
     def bench_file(self, benches: int, seconds: float) -> str:
-        text = f"ppr = 10\nscale = 1\ntach = {self.channels}\nbearing = '{MACHINE['bearing']}'\n"
-        text += f"model = '{self.model}'\n"
+        text = f"rate_hz = {RATE_HZ}\nppr = 10\nscale = 1\ntach = {self.channels}\n"
+        text += f"bearing = '{MACHINE['bearing']}'\nmodel = '{self.model}'\n"
         for number in range(benches):
             later = self.faulty if number % 8 == 7 else self.healthy
             files = [self.healthy, *[later] * math.ceil(seconds / FILE_S + 10)]
@@ -119,10 +122,11 @@ def _run(rig: Rig, channels: int, seconds: float) -> Run:
 
 
 def _rigs(folder: Path, channels: int, *trees: Tree) -> list[Rig]:
-    healthy, faulty = (
-        write_recording(folder / f"{label}{channels}.wav", FILE_S, label, RATE_HZ, channels, 99, tach=True)
-        for label in ("healthy", FAULT)
-    )
+    healthy, faulty = folder / f"healthy{channels}.npy", folder / f"faulty{channels}.npy"
+    for path, label in ((healthy, "healthy"), (faulty, FAULT)):
+        bench = MACHINE | {"ppr": 10}
+        block = simulate(FILE_S, label, bench=bench, rate_hz=RATE_HZ, channels=channels, seed=99)[1]
+        np.save(path, np.ascontiguousarray(block.frames().T))
     models = (train_model(folder / f"{tree.name}-{channels}", RATE_HZ, channels, tree) for tree in trees)
     return [Rig(tree, channels, model, healthy, faulty) for tree, model in zip(trees, models, strict=True)]
 

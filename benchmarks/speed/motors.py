@@ -18,28 +18,13 @@ rotorwatch = OURS.rotorwatch
 
 
 def write_recording(
-    path: Path,
-    seconds: int,
-    label: str,
-    rate_hz: int,
-    channels: int = 1,
-    seed: int = 0,
-    *,
-    tach: bool = False,
+    path: Path, seconds: int, label: str, rate_hz: int, channels: int = 1, seed: int = 0
 ) -> Path:
-    """The `tach` has 10 pulses a turn, and is the last channel."""
-    bench = simulated_bench(
-        label,
-        bench=MACHINE | {"ppr": 10} if tach else MACHINE,
-        rate_hz=rate_hz,
-        channels=channels,
-        seed=seed,
-        tach=tach,
-    )
+    bench = simulated_bench(label, bench=MACHINE, rate_hz=rate_hz, channels=channels, seed=seed, tach=False)
     simulator = Simulator(bench)
-    with soundfile.SoundFile(path, "w", rate_hz, channels + tach, "FLOAT") as file:
+    with soundfile.SoundFile(path, "w", rate_hz, channels, "FLOAT") as file:
         for second in range(seconds):
-            file.write(simulator.block(second * rate_hz, rate_hz).frames())
+            file.write(simulator.block(second * rate_hz, rate_hz).signal.T)
     return path
 
 

@@ -23,7 +23,9 @@ from .plan import BenchPlan, Plan
 from .protocol import Mark
 from .pulse import Pulse
 
-BLOCK_S = 0.1
+BLOCK_S = 0.25
+"""The longest read. Each wakes the process, which costs more than its samples do."""
+IDLE_S = 0.1
 SHORTEST_BLOCK_S = 0.002
 
 
@@ -169,4 +171,4 @@ class _Acquisition:
 
     def _idle(self) -> None:
         for feed in self._feeds:
-            feed.outbox.exchange(BLOCK_S / len(self._feeds))
+            feed.outbox.exchange(IDLE_S / len(self._feeds))

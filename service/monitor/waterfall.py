@@ -10,6 +10,7 @@ import msgpack
 import numpy as np
 
 from ...processing.signals import Floats, Stream, Window
+from ...processing.spectra import order_spectrum
 from ..messages import Diagnosis, Severity
 
 ORDER_STEP = 0.1
@@ -58,8 +59,6 @@ class Sampler:
 
 def measure(window: Window, stream: Stream, diagnosis: Diagnosis) -> bytes:
     """The window's two order spectra, packed. Empty if the shaft is still, or its angle unknown."""
-    from ...processing.spectra import order_spectrum  # The hub and readers are spared SciPy.
-
     rows = [row for row, each in enumerate(stream.channels) if each.quantity in ("vibration", "current")]
     if diagnosis["state"] == "stopped" or not (window.edges.size and rows):
         return b""
