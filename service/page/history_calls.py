@@ -19,10 +19,11 @@ def trend(backend: Backend, query: queries.Trend) -> dict[str, Any]:
     start, end = _span(query)
     bench = backend.bench(query).name
     found = backend.history.trend(bench, start, end, query.points)
-    latest = backend.history.motors(bench, end=end, limit=MARKED_MOTORS + 1)
-    within = [each for each in latest if each["started"] >= start]
+    within = backend.history.motors(bench, start=start, end=end, limit=MARKED_MOTORS + 1)
     marked = within if len(within) <= MARKED_MOTORS else []
-    motors = [{"serial": each["serial"], "started": each["started"]} for each in marked]
+    motors = [
+        {"serial": each["serial"], "started": each["started"], "ended": each["ended"]} for each in marked
+    ]
     return {"start": start, "end": end, "motors": motors, **found}
 
 

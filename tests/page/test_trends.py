@@ -31,11 +31,12 @@ def test_a_lost_tach_is_no_speed(tab, hub, bench):
 
 def test_trends_zoom_together_keep_the_zoom_and_reach_single_windows(tab, hub, bench):
     now = time.time()
+    hub.keeping(lambda keeper: keeper.change_motor(bench, "<b>%{x}", now - 600))
     hub.feed(bench, 60, ago_s=400, health_index=0.2)
     tab.open("bench", name=bench, span=900)
     expect(tab("#trends h3").first).to_contain_text("Health index")
     health = tab.chart("Health index")
-    expect(health.read(now - 415)).to_contain_text(re.compile(r", [78] windows0.200$"))
+    expect(health.read(now - 415)).to_contain_text(re.compile(r", [78] windows, <b>%{x}0.200$"))
     health.drag(now - 440, now - 390)
     health.until("plot.data.at(-1).y.length === 60")
     with tab.page.expect_response(re.compile("api/trend")):
@@ -43,7 +44,9 @@ def test_trends_zoom_together_keep_the_zoom_and_reach_single_windows(tab, hub, b
     for title in ("Health index", "Belief", "Kurtosis"):
         tab.chart(title).until("plot.data.at(-1).y.length === 60")
         assert tab.chart(title).range() == pytest.approx([now - 440, now - 390], abs=5, rel=0)
-    expect(tab.chart("Belief").read(now - 415)).to_contain_text("1 windowHealthy: 80 %Unassigned: 20 %")
+    belief = tab.chart("Belief")
+    expect(belief.read(now - 415)).to_contain_text("1 window, <b>%{x}Healthy: 80 %Unassigned: 20 %")
+    expect(belief.box.locator(".annotation-text")).to_have_text("<b>%{x}")  # It started before this span.
 
 
 def test_each_level_of_eight_sensors_has_its_own_colour(tab, hub, bench):

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -96,8 +97,12 @@ def test_motors_start_and_end_and_are_listed(tab, hub, bench):
     tab.page.keyboard.press("Enter")
     expect(tab("#headline h1")).to_have_text(f"{bench} · <i>A/1</i>")
     hub.feed(bench, 8, "unbalance", every_s=0)
+    fed = time.time()
     tab.refresh()
-    tab.chart("Belief").until("plot.layout.annotations[0].text.includes('A/1')")
+    belief = tab.chart("Belief")
+    belief.until("plot.layout.shapes.length === 1")  # The motor's start.
+    expect(belief.read(fed)).to_contain_text("windows, <i>A/1</i>")
+    expect(tab("#log .alarm").first).to_contain_text("· <i>A/1</i>")
     tab.press("End this motor")
     tab.press("End")
     expect(tab("#tools")).to_contain_text("Last motor: <i>A/1</i> Fail")

@@ -51,7 +51,7 @@ export function alarmLog(rowsAPage, bench) {
     return h(
       "div.alarm.past",
       h("span.badge", standingWord(event)),
-      about(event, changeText(event), several),
+      about(event, [changeText(event), event.serial].filter(Boolean).join(" · "), several),
       h("div.row", captureLink(event)),
     );
   }

@@ -42,7 +42,7 @@ export function chart(title, signal, { zoom = new Zoom(), size = "" } = {}) {
     h(`div.${name}`, { hidden: true }),
   );
   const whole = h("button.small", { onclick: () => zoom.set(null), hidden: true }, "Zoom out");
-  const area = h(`div.chart.${size}`, plot, hair, selection, readout);
+  const area = h(`div.chart.${size}`, plot, hair, selection);
   let figure, pinned, hovered;
   let inView = false;
   let stale = false;
@@ -70,6 +70,7 @@ export function chart(title, signal, { zoom = new Zoom(), size = "" } = {}) {
     if (hair.hidden) return;
     const left = scale().pixel(found.x);
     hair.style.left = `${left}px`;
+    readout.style.top = `${area.offsetTop + margins(figure).t}px`;
     readout.classList.toggle("left", left > area.clientWidth / 2);
     show(
       readout,
@@ -133,7 +134,7 @@ export function chart(title, signal, { zoom = new Zoom(), size = "" } = {}) {
   });
 
   return {
-    element: h("div.chart-box", h("div.row.chart-head", heading, whole), area, notice),
+    element: h("div.chart-box", h("div.row.chart-head", heading, whole), area, readout, notice),
     zoom,
     rename: (text) => show(heading, text),
     draw(next) {

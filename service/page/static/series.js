@@ -42,7 +42,12 @@ export function figures(trend, { windowS, labels, sensors: present }, only) {
       .filter((key) => key.startsWith(`${prefix}:`))
       .map((key) => key.slice(prefix.length + 1));
   // Without these, the change to a sound motor would look like a recovery.
-  const marks = trend.motors.map(({ started, serial }) => ({ x: started, label: serial, dash: "dot" }));
+  const marks = trend.motors.map(({ started }) => ({ x: started, dash: "dot" }));
+  const shades = trend.motors.map(({ started, ended, serial }) => ({
+    from: started,
+    to: ended ?? trend.end,
+    label: serial,
+  }));
   const figure = (title, wanted, more = {}) => {
     const lines = wanted.filter(({ key }) => trend.series[key]).map((each) => line(trend, windowS, each));
     const read = reader(trend, lines, more.format ?? digits);
@@ -51,6 +56,7 @@ export function figures(trend, { windowS, labels, sensors: present }, only) {
       lines,
       read,
       marks,
+      shades,
       labelRows: marks.length ? 1 : 0,
       time: true,
       extent: [trend.start, trend.end],
@@ -112,7 +118,7 @@ function line({ time, step_s, series }, windowS, { key, ...rest }) {
   return { width: 1.5, ...rest, x, y: pick(mean), low: pick(min), high: pick(max), series: series[key] };
 }
 
-function reader({ time, step_s, windows }, lines, format) {
+function reader({ time, step_s, windows, motors }, lines, format) {
   return (x, reach) => {
     const at = nearest(time, x - step_s / 2);
     if (at < 0 || Math.abs(time[at] - x) > step_s + 3 * reach) return null;
@@ -122,7 +128,11 @@ function reader({ time, step_s, windows }, lines, format) {
         const [mean, min, max] = ["mean", "min", "max"].map((key) => format(each.series[key][at]));
         return [each.name && [swatch(each), `${each.name}: `], mean, min !== max && ` (${min} to ${max})`];
       });
-    const when = `${moment(time[at])}, ${count(windows[at], "window")}`;
+    // A motor's name may not fit above its part of the chart.
+    const serials = motors
+      .filter(({ started, ended }) => started < time[at] + step_s && time[at] <= (ended ?? Infinity))
+      .map(({ serial }) => serial);
+    const when = [moment(time[at]), count(windows[at], "window"), ...serials.reverse()].join(", ");
     return { x: time[at] + step_s / 2, text: [when, ...(values.length ? values : ["Not known"])] };
   };
 }
