@@ -22,7 +22,10 @@ def browser():
 def hub(tmp_path_factory):
     table = {
         "bearing": "6205",
-        "bench": [{"name": name} for name in BENCHES],
+        "bench": [
+            *({"name": name} for name in BENCHES),
+            {"name": "pair", "bearing": ["DE:6205", "NDE:6203"]},
+        ],
         "alarms": {"on_delay_s": 1, "off_delay_s": 2, "max_shelve_s": 7200},
         "storage": {"folder": tmp_path_factory.mktemp("data"), "capture_before_s": 4, "capture_after_s": 2},
     }
@@ -51,8 +54,10 @@ def _page(browser, hub):
 @pytest.fixture
 def tab(_page, hub):
     """It moves between views without loading anew, which spares it the chart library's start."""
+    size = _page.viewport_size
     yield (tab := Tab(_page))
     _page.unroute_all()
     tab.open("motors")
+    _page.set_viewport_size(size)
     errors, _page.errors[:] = _page.errors.copy(), []
     assert errors == []

@@ -13,6 +13,7 @@ from rotorwatch.acquisition.readers.recording import open_recording
 from rotorwatch.configs.bench import Bench
 from rotorwatch.service.monitor import waterfall
 from rotorwatch.service.offline.windows import cut_turns
+from support.browser import PHONE
 from support.simulated import simulate
 
 MACHINE = {"bearing": "6205", "rpm": 2940, "motor": {"poles": 2, "line_hz": 50}}
@@ -68,6 +69,21 @@ def test_the_spectrum_is_drawn_over_the_baseline_and_each_rule_is_beside_its_lim
     expect(tab(".rules tr", "shaft_1x").first).to_have_text(re.compile(r"shaft_1x\w+[\d.]+ .*\d"))
     expect(tab(".rules > p").last).to_contain_text(
         f"Unbalance {round(100 * diagnosis['beliefs']['unbalance'])} %"
+    )
+
+
+def test_on_a_phone_the_named_line_keeps_its_name_and_the_readout_hides_nothing(tab, hub):
+    assert hub.play("pair", *simulated("bearing_outer"))["part"] == "DE"
+    tab.page.set_viewport_size(tab.page.viewport_size | {"width": PHONE["viewport"]["width"]})
+    tab.open("bench", name="pair")
+    envelope = tab.chart("Envelope spectrum, depth")
+    [note] = envelope.until("plot.layout.annotations.filter(note => note.font.weight)")
+    assert (note["text"], note["yshift"]) == ("DE BPFO", 0)
+    tab.page.touchscreen.tap(*envelope.point(note["x"]))
+    readout = envelope.box.locator(".readout")
+    expect(readout).to_contain_text(re.compile(r"3\.[56]\dx"))
+    assert readout.evaluate(
+        "box => box.offsetTop >= box.previousSibling.offsetTop + box.previousSibling.offsetHeight"
     )
 
 

@@ -69,7 +69,7 @@ export function chart(title, signal, { zoom = new Zoom(), size = "" } = {}) {
     hair.hidden = readout.hidden = !found || found.x < range()[0] || found.x > range()[1];
     if (hair.hidden) return;
     const left = scale().pixel(found.x);
-    hair.style.left = `${left}px`;
+    Object.assign(hair.style, { left: `${left}px`, top: `${margins(figure).t}px` });
     readout.style.top = `${area.offsetTop + margins(figure).t}px`;
     readout.classList.toggle("left", left > area.clientWidth / 2);
     show(

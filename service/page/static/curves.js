@@ -11,15 +11,21 @@ const MARKS = {
   shaft: { dash: "dot" },
   LF: { dash: "dash", words: "the line frequency" },
   "2xLF": { dash: "dash", words: "twice the line frequency" },
-  BPFO: { dash: "dash", words: "outer race", ofBearing: true },
-  BPFI: { dash: "solid", words: "inner race", ofBearing: true },
-  "2xBSF": { dash: "dashdot", words: "ball", ofBearing: true },
+  BPFO: { dash: "dash", words: "outer race", ofBearing: true, verdict: "bearing_outer" },
+  BPFI: { dash: "solid", words: "inner race", ofBearing: true, verdict: "bearing_inner" },
+  "2xBSF": { dash: "dashdot", words: "ball", ofBearing: true, verdict: "bearing_ball" },
   FTF: { dash: "dot", words: "cage", ofBearing: true },
 };
 
 /** A line's name may start with its bearing's. */
 const markOf = ({ name }) => MARKS[name.split(" ").at(-1)] ?? { dash: "dash" };
 const shortName = ({ name }) => (name === "shaft" ? "1x" : name);
+
+/** Whether a line is that of the defect, and of the bearing, that a diagnosis names. */
+function isNamed(line, { verdict, part }) {
+  const ofPart = !part || part.split(" or ").some((bearing) => line.name.startsWith(`${bearing} `));
+  return markOf(line).verdict === verdict && ofPart;
+}
 
 /**
  * A thinned waveform comes as the low and the high of each stretch. It is drawn as a band, since a line
@@ -85,6 +91,7 @@ export function windowCharts(signal, changed) {
       label: line.harmonic === 1 && (several ? line.name : shortName(line).split(" ").at(-1)),
       dash: markOf(line).dash,
       faint: line.harmonic > 1,
+      leading: curves.diagnosis && isNamed(line, curves.diagnosis),
     }));
     const top = Math.log10(Math.max(...y) || 1);
     return {

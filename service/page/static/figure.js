@@ -4,11 +4,12 @@
 //   lines    each {x, y, tint, dash, width}; `low` and `high` add a band, and may stand without `y`
 //   heat     {x, y, z}, with a row of z for each y
 //   marks    each {x, label, tint, dash, faint, onTop}, as upright lines; `levels` are {y, tint}, as level ones
+//            the name of a `leading` mark is bold, and no other can take its place
 //   labelRows  how many rows above the plot hold the names of marks and shades
 //   shades   each {from, to, label, filled}
 //   y        settings of plotly's y axis
 
-const FEW_POINTS = 80;
+const DOTS_APART_PX = 8;
 const TIME_AXIS = {
   type: "date",
   tickformatstops: [
@@ -40,11 +41,17 @@ export function plotted(figure, [from, to], { width, height }) {
   const place = time ? (x) => (x === null ? null : new Date(1000 * x)) : (x) => x;
   const margin = margins(figure);
   const pixels = (span) => (span / (to - from)) * (width - margin.l - margin.r);
-  const axis = { gridcolor: colour("grid"), zeroline: false, exponentformat: "none", ticklabelstandoff: 3 };
+  const axis = {
+    gridcolor: `${colour("ink")}24`, // It lies over the marks, which must show through.
+    zeroline: false,
+    ticks: "",
+    exponentformat: "none",
+    ticklabelstandoff: 3,
+  };
   const inView = marks.filter(({ x }) => from <= x && x <= to);
   const data = [
     ...(heat ? [heatmap(heat, place)] : []),
-    ...lines.flatMap((line) => traces(within(line, from, to), place)),
+    ...lines.flatMap((line) => traces(within(line, from, to), place, pixels)),
   ];
   const layout = {
     width,
@@ -83,16 +90,18 @@ function within(line, from, to) {
   return { ...line, x: part("x"), y: part("y"), low: part("low"), high: part("high") };
 }
 
-function traces({ x, y, low, high, tint = "text", dash = "solid", width = 1 }, place) {
+function traces({ x, y, low, high, tint = "text", dash = "solid", width = 1 }, place, pixels) {
   const color = colour(tint);
+  // Closer dots would run together, and hide a line's dash.
+  const sparse = pixels(x.at(-1) - x[0]) >= DOTS_APART_PX * (x.length - 1);
   const alone = (index) => y[index - 1] == null && y[index + 1] == null;
   const curve = y && {
     x: x.map(place),
     y,
-    mode: y.length < FEW_POINTS || y.includes(null) ? "lines+markers" : "lines",
+    mode: sparse || y.includes(null) ? "lines+markers" : "lines",
     line: { color, dash, width },
     marker: {
-      size: y.map((_, index) => (y.length < FEW_POINTS || alone(index) ? 4 : 0)),
+      size: y.map((_, index) => (sparse || alone(index) ? 4 : 0)),
       line: { width: 0 },
     },
   };
@@ -147,7 +156,7 @@ function upright({ x, tint = "ink", dash = "solid", faint, onTop }, place) {
     y0: 0,
     y1: 1,
     line,
-    layer: onTop ? "above" : "between",
+    layer: onTop ? "above" : "below",
   };
 }
 
@@ -168,13 +177,16 @@ function labels(marks, shades, [from, to], pixels, rows) {
     .map((shade) => ({ ...shade, from: Math.max(shade.from, from), to: Math.min(shade.to, to) }))
     .filter((shade) => shade.label && pixels(shade.to - shade.from) > 2 * halfWidth(shade.label))
     .map((shade) => ({ label: shade.label, x: (shade.from + shade.to) / 2 }));
-  const named = [...marks.filter(({ label }) => label), ...spans].sort((a, b) => a.x - b.x);
-  const ends = Array(rows).fill(-Infinity);
-  return named.flatMap(({ x, label }) => {
-    const row = ends.findIndex((end) => end < pixels(x - from) - halfWidth(label));
+  const named = [...marks.filter(({ label }) => label), ...spans];
+  named.sort((a, b) => !a.leading - !b.leading || a.x - b.x);
+  const placed = Array.from({ length: rows }, () => []);
+  return named.flatMap(({ x, label, leading }) => {
+    const isClear = (other) => pixels(Math.abs(x - other.x)) > halfWidth(label) + halfWidth(other.label);
+    const row = placed.findIndex((others) => others.every(isClear));
     if (row < 0) return [];
-    ends[row] = pixels(x - from) + halfWidth(label);
+    placed[row].push({ x, label });
+    const font = leading ? { color: colour("text"), weight: 700 } : {};
     const above = { y: 1, yref: "paper", yanchor: "bottom", yshift: 0.9 * rem() * row, borderpad: 0 };
-    return { x, text: plain(label), showarrow: false, ...above };
+    return { x, text: plain(label), font, showarrow: false, ...above };
   });
 }
