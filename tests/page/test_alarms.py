@@ -72,6 +72,9 @@ def test_a_shelf_is_within_the_limit_shows_its_length_and_runs_out(tab, hub, ben
     hub.keeping(lambda keeper: keeper.tick(time.time() + 3601))
     tab.refresh()
     expect(tab("#log .alarm").first).to_contain_text("shelf ran out")
+    hub.feed(bench, 8, "unbalance")
+    tab.refresh()
+    expect(row).to_contain_text(re.compile("^Cleared.*While it stood: The signal is constant"))
 
 
 def test_the_second_half_of_a_double_click_does_nothing(tab, hub, bench):

@@ -59,19 +59,13 @@ def test_a_tile_is_not_healthy_while_its_signal_is_in_alarm(tab, hub, bench):
 def test_eight_named_sensors_fit_and_the_loudest_is_named(tab, hub, bench, width):
     loudest = EIGHT[5] | {"velocity_mm_s": 14.0}
     hub.feed(bench, 1, "unknown", severity="warning", sensors=[*EIGHT[:5], loudest, *EIGHT[6:]])
-    size = tab.page.viewport_size
-    tab.page.set_viewport_size(size | {"width": width})
-    try:
-        tab.open("bench", name=bench)
-        expect(tab("#sensors .badge")).to_have_count(8)
-        expect(tab("#headline")).to_contain_text(
-            f"High vibrationSeverity: warningAt sensor {loudest['name']}"
-        )
-        assert tab("#sensors .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
-        assert tab("#sensors .badge").first.bounding_box()["height"] < 30
-        assert tab.page.evaluate("document.documentElement.scrollWidth") == width
-    finally:
-        tab.page.set_viewport_size(size)
+    tab.page.set_viewport_size(tab.page.viewport_size | {"width": width})
+    tab.open("bench", name=bench)
+    expect(tab("#sensors .badge")).to_have_count(8)
+    expect(tab("#headline")).to_contain_text(f"High vibrationSeverity: warningAt sensor {loudest['name']}")
+    assert tab("#sensors .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
+    assert tab("#sensors .badge").first.bounding_box()["height"] < 30
+    assert tab.page.evaluate("document.documentElement.scrollWidth") == width
 
 
 def test_an_address_keeps_its_bench_and_a_reload_its_span_and_channel(browser, hub, bench):
@@ -125,6 +119,13 @@ def test_growth_and_coverage_show_and_the_baseline_is_accepted_or_reset(tab, hub
     tab.open("bench", name=bench)
     expect(tab("#headline")).to_contain_text(
         re.compile("Unnamed sign.*began 2 h of running ago.*in 5 h to 10 h")
+    )
+    top = tab("#tools").evaluate("tools => tools.offsetTop")
+    hub.feed(bench, 1, "unknown", severity="watch", health_index=0.3)
+    tab.refresh()
+    expect(tab("#headline")).not_to_contain_text("began")
+    assert tab("#tools").evaluate("tools => tools.offsetTop") == pytest.approx(top, abs=1), (
+        "buttons hold still"
     )
     expect(tab("#baseline tbody")).to_have_text("1790 to 1810any12 sIn use")
     tab.press("Accept")

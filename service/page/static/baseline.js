@@ -9,7 +9,7 @@ const STATES = {
   learning: "It is learning this operating point.",
   learned:
     "It was learned on this motor. It shows change, and gives “Healthy” only once a person accepts it.",
-  held: "It learns nothing while a fault shows or an alarm stands.",
+  held: "None holds at this speed and load, and none is learned while a fault shows or an alarm stands.",
   trained: "It is the model's, from recordings that a person vouched for.",
 };
 

@@ -36,7 +36,9 @@ export function benchView(name, signal) {
   const panels = [past, liveSignal(name, signal), waterfall(name, past, signal)];
   const tools = h("div.row.last", { id: "tools" });
   const log = alarmLog(15, name);
-  addEventListener("resize", () => (why.style.minHeight = ""), { signal });
+  // These change with each window. They only grow, so that the buttons and charts below them hold still.
+  const growing = [headline, why];
+  addEventListener("resize", () => growing.forEach((each) => (each.style.minHeight = "")), { signal });
   const now = h("div.halves", beliefs, why, sensors, h("div.stack.pair", baseline, flow));
   return {
     elements: [headline, tools, standing, now, ...panels.map((panel) => panel.element), log.element],
@@ -50,8 +52,7 @@ export function benchView(name, signal) {
       show(standing, standingRows([bench]));
       show(beliefs, h("h2", "Beliefs"), diagnosis ? beliefBars(bench) : absent());
       show(why, h("h2", "Why"), diagnosis ? reasons(diagnosis) : absent());
-      // The reasons change with each window. Their card only grows, so that what is below it holds still.
-      why.style.minHeight = `${why.offsetHeight}px`;
+      for (const each of growing) each.style.minHeight = `${each.offsetHeight}px`;
       show(sensors, h("h2", "Sensors"), diagnosis ? sensorTables(diagnosis) : absent());
       const training = h("a.button", { href: link("training", { name }) }, "Training");
       show(tools, status && [motorTools(bench), training]);

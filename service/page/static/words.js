@@ -58,9 +58,10 @@ export function alarmName({ kind, name }) {
 }
 
 /** An alarm's detail, with what to do where it is only a sensor's status. */
-export function alarmDetail({ detail }) {
+export function alarmDetail({ detail, active }) {
   const status = detail.replace(/^no diagnosis: /, "");
-  return Object.hasOwn(ADVICE, status) ? ADVICE[status] : detail;
+  if (!Object.hasOwn(ADVICE, status)) return detail;
+  return active ? ADVICE[status] : `While it stood: ${ADVICE[status]}`;
 }
 
 export const digits = (value) =>
