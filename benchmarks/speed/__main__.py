@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 TARGETS = ("load", "replay", "default", "tracked", "paper", "daemon", "profile")
-PARTS = (*TARGETS, "command", "chore", "reader", "page")
+PARTS = (*TARGETS, "command", "chore", "api", "reader", "page")
 
 
 def main() -> None:

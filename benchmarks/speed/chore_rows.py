@@ -6,10 +6,10 @@ from pathlib import Path
 
 from .command_rows import wall_seconds
 from .daemon_rows import CHANNELS, RATE_HZ, running
-from .motors import rotorwatch, train_model
+from .motors import rotorwatch, train_model, write_manifest
 from .rows import Row, within
 
-PATIENCE_S = 2.0
+PATIENCE_S, RETRAIN_S = 2.0, 60.0
 
 
 def _row(work: str, *arguments: object, rounds: int = 3) -> Row:
@@ -18,6 +18,7 @@ def _row(work: str, *arguments: object, rounds: int = 3) -> Row:
 
 def rows(folder: Path, quick: bool) -> Iterator[Row]:
     model = train_model(folder / "model", RATE_HZ, CHANNELS)
+    more = write_manifest(folder / "more", 3, 8, RATE_HZ, CHANNELS, first_seed=100)
     bench = folder / "bench.toml"
     source = f"kind = 'simulator'\nreal_time = false\nrate_hz = {RATE_HZ}\nchannels = {CHANNELS}"
     bench.write_text(f"rpm = 3000\n[source]\n{source}", encoding="utf-8")
@@ -32,7 +33,12 @@ def rows(folder: Path, quick: bool) -> Iterator[Row]:
         with running(benches, model) as daemon:
             size = f"{benches} bench" + "es" * (benches > 1)
             yield _row(f"`alarms`, {size}", "alarms", daemon.endpoint)
-            yield _row(f"`load`, {size}", "load", model, daemon.endpoint, "--bench", "bench 0")
+            first = daemon.endpoint, "--bench", "bench 0"
+            yield _row(f"`load`, {size}", "load", model, *first)
+            yield _row(f"`baseline`, {size}", "baseline", *first)
+            yield _row(f"`motor --start`, {size}", "motor", "--start", "SN", *first)
+            retrain = partial(rotorwatch, "retrain", more, "--endpoint", *first)
+            yield within(f"`retrain` on 24 recordings of 8 s, {size}", wall_seconds(retrain, 1), RETRAIN_S)
             yield _row(
                 f"`history` of each window, {size}", "history", "--folder", daemon.data, "--step", "window"
             )

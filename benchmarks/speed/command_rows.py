@@ -1,11 +1,13 @@
 """Whole commands, from the start of the process: on a usual input, and on one ten times its size."""
 
+import contextlib
 import statistics
 import subprocess
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import zmq
 
@@ -20,6 +22,8 @@ LONG_S = 1800
 START_S = 0.5
 READING = ("--rpm", RPM, "--scale", 1)
 BEARING = ("--bearing", MACHINE["bearing"])
+
+InputT = TypeVar("InputT")
 
 
 def wall_seconds(work: Callable[[], object], rounds: int = 3) -> float:
@@ -41,7 +45,7 @@ def _start_watch() -> None:
             watch.kill()
 
 
-def _growth(work: str, command: Callable[[Path], object], usual: Path, large: Path) -> Row:
+def growth(work: str, command: Callable[[InputT], object], usual: InputT, large: InputT) -> Row:
     usual_s, large_s = wall_seconds(partial(command, usual)), wall_seconds(partial(command, large), 1)
     ratio = large_s / usual_s
     return Row(
@@ -62,10 +66,25 @@ def rows(folder: Path, quick: bool) -> Iterator[Row]:
         write_recording(folder / f"{seconds}.wav", seconds, "bearing_outer", RATE_HZ)
         for seconds in (LONG_S // 10, LONG_S)
     )
-    yield _growth(
+    yield growth(
         "`replay` of 3 minutes", lambda file: rotorwatch("replay", file, *READING, *BEARING), short, long
     )
-    yield _growth("`inspect` of 3 minutes", partial(rotorwatch, "inspect"), short, long)
+    yield growth("`inspect` of 3 minutes", partial(rotorwatch, "inspect"), short, long)
+
+    def init(file: Path) -> None:
+        (out := folder / "bench.toml").unlink(missing_ok=True)
+        rotorwatch("init", file, *READING, *BEARING, "--no-questions", "--out", out)
+
+    def test(file: Path) -> None:
+        with contextlib.suppress(subprocess.CalledProcessError):  # The motor fails.
+            rotorwatch("test", file, *READING, *BEARING, "--serial", file.stem, "--report", report)
+        report.unlink()
+
+    report = folder / "report.html"
+    yield growth("`init` from 3 minutes", init, short, long)
+    yield growth("`test` of 3 minutes, with its report", test, short, long)
+    why = partial(rotorwatch, "replay", long, *READING, *BEARING, "--why")
+    yield growth("`replay --why` of window 500", why, 500, 5000)
 
     usual, large = (write_manifest(folder / f"takes{takes}", takes, 20, 25_600) for takes in (3, 30))
     for recipe in ("default", "pca-dbrb") if quick else ("default", "pca-dbrb", "cda-svm"):
@@ -74,4 +93,4 @@ def rows(folder: Path, quick: bool) -> Iterator[Row]:
             "evaluate": ("--hold-out", "batch"),
         }.items():
             run = partial(rotorwatch, command, "--recipe", recipe, *BEARING, *options)
-            yield _growth(f"`{command}` of `{recipe}` on 12 recordings of 20 s", run, usual, large)
+            yield growth(f"`{command}` of `{recipe}` on 12 recordings of 20 s", run, usual, large)

@@ -147,8 +147,6 @@ def rows(folder: Path, quick: bool) -> Iterator[Row]:
             _costs(ours, channels),
             f"{release.name}: {_costs(old, channels)}",
             ratio,
-            "",
-            False,
         )
         most = min(TARGET_CHANNELS, int(FULL_SHARE * ours.two_cores_channels))
         run = _run(rig, most, seconds)

@@ -28,14 +28,16 @@ def write_recording(
     return path
 
 
-def write_manifest(folder: Path, takes: int, seconds: int, rate_hz: int, channels: int = 1) -> Path:
+def write_manifest(
+    folder: Path, takes: int, seconds: int, rate_hz: int, channels: int = 1, first_seed: int = 0
+) -> Path:
     """`takes` recordings of each label, in three batches."""
     folder.mkdir()
     rows = ["path,label,batch,speed_rpm,scale"]
     for take in range(takes):
         for label in LABELS:
             path = write_recording(
-                folder / f"{label}{take}.wav", seconds, label, rate_hz, channels, len(rows)
+                folder / f"{label}{take}.wav", seconds, label, rate_hz, channels, first_seed + len(rows)
             )
             rows.append(f"{path.name},{label},{take % 3},{RPM},1")
     (folder / "recordings.csv").write_text("\n".join(rows), encoding="utf-8")

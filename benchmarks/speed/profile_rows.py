@@ -56,4 +56,4 @@ def rows(folder: Path, quick: bool) -> Iterator[Row]:
         fft_s = statistics.median(times.pop("FFT"))
         for step, seconds in times.items():
             step_s, work = statistics.median(seconds), f"{channels} x {rate_hz / 1000:g} kHz: {step}"
-            yield Row(work, duration(step_s), f"one FFT: {duration(fft_s)}", step_s / fft_s, "", False)
+            yield Row(work, duration(step_s), f"one FFT: {duration(fft_s)}", step_s / fft_s)

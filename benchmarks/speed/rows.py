@@ -13,8 +13,8 @@ class Row:
     beside: str
     """What it is compared with, and that side's figure."""
     ratio: float
-    target: str
-    met: bool
+    target: str = ""
+    met: bool = False
 
     def __str__(self) -> str:
         """A line of Markdown. A row with no target is only for information."""
