@@ -26,7 +26,7 @@ _KNOCK = 2.0
 _STRENGTH = 0.2
 """What full belief in a named fault adds to the health index."""
 
-_RECENT = "severity.recent"
+_RECENT, _COMPARED = "severity.recent", "severity.compared"
 
 
 class Grade(NamedTuple):
@@ -48,10 +48,9 @@ def grade(
         for sensor in condition.sensors
         for share in _absolute(sensor, limits, impacts=verdict.startswith("bearing_"))
     ]
-    now = [max([0.0, judgement.damage, *absolutes]), judgement.departure or 0.0]
-    recent = [*memory[_RECENT].tolist()[1:], now] if _RECENT in memory else [now] * _LASTING_WINDOWS
-    memory[_RECENT] = np.array(recent)
-    damage, departure = map(min, zip(*recent, strict=True))
+    over_baseline = _damage_over_baseline(judgement, memory, named=named)
+    now = [max([0.0, over_baseline, *absolutes]), judgement.departure or 0.0]
+    damage, departure = _lasting(memory, _RECENT, now)
     sudden = not _speed_is_unknown(window, condition) and any(
         _is_sudden(share, levels)
         for sensor, levels in zip(condition.sensors, condition.levels, strict=True)
@@ -75,6 +74,24 @@ def grade(
         return Grade(severity, max(departure**2, damage) / 2, damage)
     evidence = 0.5 + (_STRENGTH * float(judgement.beliefs.max()) if named else 0.0)
     return Grade(severity, evidence + (1 - evidence) * damage, damage, sudden)
+
+
+def _lasting(memory: Memory, key: str, now: list[float]) -> list[float]:
+    """The least of each value over the last few windows."""
+    recent = [*memory[key].tolist()[1:], now] if key in memory else [now] * _LASTING_WINDOWS
+    memory[key] = np.array(recent)
+    return [min(values) for values in zip(*recent, strict=True)]
+
+
+def _damage_over_baseline(judgement: Judgement, memory: Memory, *, named: bool) -> float:
+    """Off the baseline's speeds and loads, a fault is as bad as it last was. Else it would seem to heal."""
+    if judgement.departure is not None:
+        _lasting(memory, _COMPARED, [judgement.damage])
+    elif judgement.judged and judgement.clean:
+        memory.pop(_COMPARED, None)
+    elif named and _COMPARED in memory:
+        return float(memory[_COMPARED].min())
+    return judgement.damage
 
 
 def is_sound(window: Window, condition: Condition, judgement: Judgement) -> bool:

@@ -76,11 +76,7 @@ class Explainer:
         )
         unchecked += self._without
         if departure is None:
-            unchecked.insert(
-                0,
-                "any change, as there is no baseline"
-                + " for this speed and load" * bool(case.comparison.reference),
-            )
+            unchecked.insert(0, "any change, as there is no baseline for this speed and load")
         if self._learned:
             first = learned[leader] >= 0.5 and not any(self._labels[leader] in rule.then for rule in naming)
             reasons.insert(0 if first else len(reasons), self._match(case, self._learned))

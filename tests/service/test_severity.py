@@ -52,6 +52,16 @@ def test_slow_damage_is_not_absorbed_and_its_growth_is_told():
     assert diagnoses[danger]["growth"]["per_hour"] > 0
 
 
+def test_a_fault_does_not_seem_to_heal_at_a_speed_with_no_baseline():
+    fault = {"fault": "bearing_outer", "start_s": 12, "end_s": 28, "severity": 2}
+    diagnoses, _ = run(slow(speed=[[0, 1470], [18, 1470], [20, 2200]], faults=[fault]), 36)
+    compared = [each for each in diagnoses if each["departure"] is not None][-3:]
+    beyond = [each for each in diagnoses[compared[-1]["sequence"] + 1 :] if each["verdict"] != "unknown"]
+    assert len(beyond) > 10
+    assert {each["severity"] for each in (compared[-1], *beyond)} == {"danger"}
+    assert (diagnoses[-1]["verdict"], diagnoses[-1]["severity"]) == ("unknown", "none")
+
+
 @pytest.mark.parametrize(("start_s", "tach"), [(11.01, True), (11.12, False), (11.25, True)])
 def test_sudden_damage_is_danger_after_one_whole_window(start_s, tach):
     assert 0 < trip_delay_s(start_s, tach=tach) <= 0.61

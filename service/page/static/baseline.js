@@ -56,7 +56,7 @@ async function reset(bench) {
 export function growthText({ since, for_s, per_hour, left_s }) {
   return [
     `The change began ${since ? moment(since) : `${duration(for_s)} of running ago`}.`,
-    per_hour > 0 && `The health index grows by ${digits(per_hour)} an hour.`,
+    left_s && `Each hour adds ${digits(100 * per_hour)} % of the way to danger.`,
     left_s && `If that holds, danger comes in ${between(left_s, duration)} of running.`,
   ]
     .filter(Boolean)
