@@ -85,7 +85,8 @@ class RunningLevels:
         if turns or (usual.rms and _LOWER * levels.hiss > usual.hiss and levels.hiss > _LOWER * usual.rms):
             usual.unseen_s = 0.0
             return OK
-        if holds and usual.unseen_s < _GRACE_S and is_loud(levels.rms, channel):
+        witnessed = window.speed_source not in ("stated", "signal") and window.speed_rpm > 0
+        if holds and usual.unseen_s < _GRACE_S and (witnessed or is_loud(levels.rms, channel)):
             return OK
         usual.unseen_s = math.inf
         return HUM if seen.hum else NOISE

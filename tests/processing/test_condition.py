@@ -289,6 +289,12 @@ def test_sensor_noise_and_hum_are_a_stop_but_a_fainter_shaft_line_is_not(mains_h
     assert story(judge_rows((rest + tone(23.3, 0.1, size)) / 100, rpm=1400)) == ["steady"]
 
 
+def test_a_faint_channel_that_has_shown_the_machine_does_not_flicker_while_the_tach_turns():
+    source = {"bench": {"motor": {"poles": 2}}, "channels": 8}
+    conditions = judge_simulated(30, speed=[[0, 1500], [40, 1500], [50, 2940]], **source)
+    assert {each.quality for each in conditions[5:]} == {"ok"}
+
+
 def test_a_quiet_two_pole_motor_is_not_taken_for_hum():
     assert judge(0.002 * noise() + tone(49.6, 0.3)).quality == "ok"
 
