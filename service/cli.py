@@ -15,6 +15,8 @@ from click.core import ParameterSource
 from ..configs.errors import UserError
 from .commands.benchfile import COMMANDS, bench_file
 
+KEPT_HEAP_BYTES = 32 << 20
+
 
 class _Commands(click.Group):
     """Imports a command's module only when that command is wanted."""
@@ -57,6 +59,9 @@ def main() -> None:
     """Run a command. A user's mistake gives one message and exit status 2."""
     # Our arrays are small, and our parallel work is in processes: BLAS threads would only spin.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # For those processes. Else glibc hands each window's arrays back, and the next pays to fault them in.
+    for threshold in ("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"):
+        os.environ.setdefault(threshold, str(KEPT_HEAP_BYTES))
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # Closed. Else the next file to be opened would take its place.
             setattr(sys, name, Path(os.devnull).open(mode, encoding="utf-8"))  # noqa: SIM115

@@ -16,7 +16,6 @@ from .plan import Plan
 TICK_S = 0.1
 EXIT_S = 5.0
 """How long the hub gets to store and publish its last state."""
-KEPT_HEAP_BYTES = 32 << 20
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +23,6 @@ log = logging.getLogger(__name__)
 def serve(settings: Settings, idle: Callable[[float], object] = time.sleep) -> None:
     """Run the daemon until its sources end or it is told to stop. `idle(seconds)` fills the waits."""
     plan = Plan.make(settings)
-    # Else glibc hands each window's arrays back to the kernel, and the next window pays to fault them in.
-    for threshold in ("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"):
-        os.environ.setdefault(threshold, str(KEPT_HEAP_BYTES))
     with claim(settings) as lock, stop_requests() as requests:
         log.info("Publishing on %s; data in %s", plan.endpoints.publish, settings.storage.folder)
         supervisor = _Supervisor(plan, lock, idle)

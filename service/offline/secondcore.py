@@ -8,7 +8,13 @@ import itertools
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
+from dataclasses import replace
 from multiprocessing import get_context
+from multiprocessing.connection import Connection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ...configs.errors import UserError
 from ...models.measurer import Measured, Measurer
@@ -22,6 +28,8 @@ PAYING_WINDOWS = 500
 """Fewer than these are done before a new process has imported its libraries."""
 BATCH_BYTES, MOST_BATCH_WINDOWS = 1_000_000, 16
 BATCHES_AHEAD = 4
+SLOT_BYTES = 4 * BATCH_BYTES
+"""A batch's signals and their transforms, with room for its windows to grow."""
 
 _Features = tuple[list[Floats | None], Memory]
 """A batch's, and what they changed in the memory."""
@@ -33,6 +41,39 @@ class _Helper:
 
     path: FeaturePath
     memory: Memory
+    slots: NDArray[np.uint8]
+
+
+class _Slotted(np.ndarray[Any, Any]):
+    """An array in the shared slots. Only its place goes through the pipe, which costs far more a byte."""
+
+    place: int
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return _from_slots, (self.shape, self.dtype.str, self.place)
+
+
+class _Slot:
+    """The shared memory of one batch. It is used again once that batch's features are back."""
+
+    def __init__(self, slots: NDArray[np.uint8], number: int) -> None:
+        self._slots, self._free = slots, number * SLOT_BYTES
+        self._end = self._free + SLOT_BYTES
+
+    def take(self, seen: Observation) -> Observation:
+        """With its large arrays in this slot, as far as they fit."""
+        assert seen.condition is not None
+        assert seen.lines is not None
+        window, lines = replace(seen.window, signal=self._put(seen.window.signal)), self._put(seen.lines)
+        return replace(seen, window=window, lines=lines, condition=replace(seen.condition, lines=lines))
+
+    def _put(self, array: NDArray[Any]) -> NDArray[Any]:
+        if self._free + array.nbytes > self._end:
+            return array
+        slotted = _Slotted(array.shape, array.dtype, self._slots, self._free)
+        slotted[...], slotted.place = array, self._free
+        self._free += array.nbytes
+        return slotted
 
 
 def measure_ahead(
@@ -46,7 +87,9 @@ def measure_ahead(
     else:
         return
     size = min(max(BATCH_BYTES // window.signal.nbytes, 1), MOST_BATCH_WINDOWS)
-    with ProcessPoolExecutor(1, get_context("spawn"), follow, lifeline()) as helper:
+    context, numbers = get_context("spawn"), itertools.cycle(range(BATCHES_AHEAD + 1))
+    shared = context.RawArray("B", (BATCHES_AHEAD + 1) * SLOT_BYTES)
+    with ProcessPoolExecutor(1, context, _start, (shared, *lifeline())) as helper:
         ready = helper.submit(_prepare, measurer.path)
         for window in windows:
             yield window, *measurer.measure(window, memory)
@@ -60,7 +103,9 @@ def measure_ahead(
         while (cut := tuple(itertools.islice(windows, size))) or batches:
             if cut:
                 conditions, seen = zip(*(measurer.observe(window, memory) for window in cut), strict=True)
-                batches.append((cut, conditions, helper.submit(_take_features, seen)))
+                slot = _Slot(np.asarray(shared), next(numbers))
+                sent = [each and slot.take(each) for each in seen]
+                batches.append((cut, conditions, helper.submit(_take_features, sent)))
             if not cut or len(batches) > BATCHES_AHEAD:
                 cut, conditions, taken = batches.popleft()
                 features, changes = taken.result()
@@ -78,6 +123,15 @@ def _until_error(windows: Iterator[Window], errors: list[UserError]) -> Iterator
         errors.append(error)
 
 
+def _start(shared: Any, line: Connection) -> None:
+    follow(line)
+    _Helper.slots = np.asarray(shared)
+
+
+def _from_slots(shape: tuple[int, ...], dtype: str, place: int) -> NDArray[Any]:
+    return np.ndarray(shape, dtype, _Helper.slots, place).copy()  # The memory may keep a part of it.
+
+
 def _prepare(path: FeaturePath) -> None:
     _Helper.path = path
     _ = path.extractor
@@ -87,7 +141,7 @@ def _remember(memory: Memory) -> None:
     _Helper.memory = memory
 
 
-def _take_features(observations: tuple[Observation | None, ...]) -> _Features:
+def _take_features(observations: list[Observation | None]) -> _Features:
     memory, before = _Helper.memory, dict(_Helper.memory)
     features = [_Helper.path.measure(seen, memory) if seen else None for seen in observations]
     return features, {key: array for key, array in memory.items() if array is not before.get(key)}

@@ -26,7 +26,9 @@ def hand_over_at_once(monkeypatch):
     monkeypatch.setattr("os.cpu_count", lambda: 2)
 
 
-def test_messages_are_the_same_through_a_fault_a_dropout_and_a_second_file(tmp_path):
+@pytest.mark.parametrize("slot_bytes", [secondcore.SLOT_BYTES, 200_000], ids=["roomy", "overfull"])
+def test_messages_are_the_same_through_a_fault_a_dropout_and_a_second_file(tmp_path, monkeypatch, slot_bytes):
+    monkeypatch.setattr(secondcore, "SLOT_BYTES", slot_bytes)
     faults = [{"fault": "bearing_outer", "start_s": 12}]
     stream, block = simulate(20, bench={"rpm": 3000, "bearing": "6205"}, channels=2, faults=faults)
     second = round(stream.rate_hz)
