@@ -25,7 +25,7 @@ from .rows import Row
 TARGET_CHANNELS = 512
 FILE_S, TRIAL_S = 30, 30
 TRIAL_CHANNELS = 128
-FULL_SHARE = 0.9
+FULL_SHARE = 0.95
 """The long run fills this share of the two cores, by the trial's cost."""
 KEEPING_UP_S = 1.0
 FAULT = "bearing_outer"

@@ -55,7 +55,7 @@ def _windows(label: str, rate_hz: int = RATE_HZ, samples: int = SAMPLES) -> list
 
 
 @cache
-def _trained() -> tuple[Model, list[Window], Floats]:
+def trained() -> tuple[Model, list[Window], Floats]:
     """A `pca-dbrb` model, its training windows and their features."""
     path = fit_path(_setup("pca-dbrb", RATE_HZ))
     windows = [window for label in LABELS for window in _windows(label)]
@@ -66,7 +66,7 @@ def _trained() -> tuple[Model, list[Window], Floats]:
 
 
 def _components() -> Floats:
-    model, _, features = _trained()
+    model, _, features = trained()
     assert model.reduction is not None
     return model.reduction.transform(features)
 
@@ -99,7 +99,7 @@ def _stock_features(signal: Samples) -> Floats:
 
 def pca_dbrb_row() -> Row:
     """One window from signal to beliefs."""
-    model, windows, features = _trained()
+    model, windows, features = trained()
     assert isinstance(model.classifier, RuleClassifier)
     base = model.classifier.base
     pipeline = make_pipeline(StandardScaler(), PCA(3, svd_solver="full")).fit(features)
