@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import shlex
 import socket
-import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -180,9 +179,9 @@ def test_the_controller_tells_the_load(rig):
     assert "controller" in rig.site.post("/api/tell", bench=ODD, speed_rpm=1000).json["error"]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="splits the command as a POSIX shell does")
 def test_the_retrain_command_reaches_an_awkward_bench_with_the_key(rig):
-    _, *arguments = shlex.split(rig.site.get("/api/labels", bench=ODD).json["command"])
+    command = rig.site.get("/api/labels", bench=ODD).json["command"]
+    _, *arguments = shlex.split(command.replace("\\", "\\\\"))  # No Windows shell escapes with these.
     assert arguments[3:6] == ["--bench", "+1", "--key"]
     with pytest.raises(UserError, match="Nothing is labelled"):  # Only the daemon knows that it has none.
         invoke(*arguments, "--jobs", 1)

@@ -140,8 +140,11 @@ def test_a_loaded_model_outlasts_new_rules_and_a_damaged_alarm_state(daemon):
     assert daemon.wait_for(lambda: daemon.control.status()[0]["model"]).startswith(model_hash)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows lets nobody delete a file that is open")
 def test_a_data_folder_that_is_deleted_is_made_and_locked_again(daemon):
+    if sys.platform == "win32":
+        with pytest.raises(PermissionError):  # Windows itself guards a file that is open.
+            (daemon.data / "history.sqlite").unlink()
+        return
     daemon.data.rename(daemon.data.with_name("gone"))
     wait_for(lambda: list(daemon.data.glob("loaded-*.model")))
     daemon.wait_for(lambda: "deleted or emptied" in (active(daemon, "storage") or {}).get("detail", ""))

@@ -19,7 +19,6 @@ from support.keeping import EPOCH, feed, keeping, tick_until
 
 OUTER = "bearing_outer"
 HISTORY = "history.sqlite"
-in_use = pytest.mark.skipif(sys.platform == "win32", reason="Windows lets nobody delete a file that is open")
 
 
 @pytest.fixture(autouse=True)
@@ -102,18 +101,18 @@ def test_a_damaged_file_is_kept_as_it_was(tmp_path, standing):
         assert [path.read_bytes() for path in tmp_path.glob(f"damaged/*/{HISTORY}")] == [damaged]
 
 
-@pytest.mark.parametrize(
-    "harm",
-    [
-        pytest.param(shutil.rmtree, id="folder deleted", marks=in_use),
-        pytest.param(HARMS["deleted"][0], id="deleted", marks=in_use),
-        pytest.param(HARMS["emptied"][0], id="emptied"),
-    ],
-)
-def test_while_it_runs(tmp_path, standing, harm):
+@pytest.mark.parametrize("name", ["folder deleted", "deleted", "emptied"])
+def test_while_it_runs(tmp_path, standing, name):
+    harm = HARMS[name][0] if name in HARMS else shutil.rmtree
     with keep(tmp_path) as keeper:
         keeper.commit()
         memory = keeper.memory("bench")
+        if sys.platform == "win32" and name != "emptied":
+            with pytest.raises(PermissionError):  # Windows itself guards a file that is open.
+                harm(tmp_path)
+            assert feed(keeper, [8], OUTER) == []
+            assert standing in HistoryReader(tmp_path).events()
+            return
         harm(tmp_path)
         feed(keeper, [8], OUTER)
         alarm = tick_until(keeper, active=True)
