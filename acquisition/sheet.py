@@ -85,10 +85,9 @@ def is_sheet(path: Path) -> bool:
         return False
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
-            _parse_sheet(path, file.read(_START_CHARACTERS).splitlines())
-    except (OSError, UserError, csv.Error):
+            return _find_header(file.read(_START_CHARACTERS).splitlines()) is not None
+    except (OSError, csv.Error):
         return False
-    return True
 
 
 def _find_header(lines: list[str]) -> tuple[int, str, list[str]] | None:

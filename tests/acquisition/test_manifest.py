@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rotorwatch.acquisition.manifest import append_entry, read_manifest
+from rotorwatch.acquisition.sheet import is_sheet
 from rotorwatch.configs.bench import Bench
 from rotorwatch.configs.errors import UserError
 
@@ -73,6 +74,11 @@ def test_spreadsheets_forms_mean_the_same(saved, text):
 def test_mistakes_are_named(saved, text, cause):
     with pytest.raises(UserError, match=cause):
         read_manifest(saved(text))
+
+
+def test_a_manifest_with_a_column_named_twice_is_not_taken_for_a_recording(saved):
+    assert is_sheet(saved(CLEAN.replace("load", "Label")))
+    assert not is_sheet(saved("time,x,label\n0,0.1,1\n"))
 
 
 def test_another_encoding_is_refused_with_the_remedy(saved):
