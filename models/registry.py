@@ -3,7 +3,7 @@
 Each module offers plain functions:
 
 - filter: `fit(setup, healthy_windows)`, `restore(setup, state)` and `NEEDS_HEALTHY`
-- features: `build(setup)`
+- features: `build(setup)`; `evidence` also has `build_lean(setup)`, which leaves out the fingerprints
 - reduction: `fit(setup, examples)` and `restore(setup, state)`
 - classifier: `fit(setup, examples, reduction)` and `restore(setup, state)`; and `untrained(setup)`
   if it can judge by expert rules alone

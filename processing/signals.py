@@ -69,7 +69,7 @@ class Block:
     """`(channels, samples)`, each row in its channel's unit."""
     tach: Samples | None = None
     flags: tuple[str, ...] = ()
-    """The device's word on each channel ("", "overload", "open", "short" or "settling"), or empty."""
+    """Empty, or each channel's "", "overload", "open", "short", "settling" or "pulse_train"."""
     speed: Samples | None = None
     """The speed channel in rpm, one value for each sample; NaN where it is not known."""
     load: Samples | None = None

@@ -197,6 +197,5 @@ def _check_stream(stream: Stream) -> None:
         )
     if not 1 <= len(stream.channels) <= MAX_CHANNELS:
         raise UserError(
-            f"The stream has {len(stream.channels)} vibration channels. "
-            f"Choose 1 to {MAX_CHANNELS} with --channels."
+            f"The stream has {len(stream.channels)} channels. Choose 1 to {MAX_CHANNELS} with --channels."
         )
