@@ -38,9 +38,7 @@ def denoise(signal: Samples, *, levels: int, soft: bool, threshold_scale: float 
     threshold = threshold_scale * math.sqrt(2 * math.log(samples)) * sigma
     for detail in reversed(details):
         kept = None
-        if np.count_nonzero(
-            above := np.abs(detail) >= threshold
-        ):  # Most levels are noise alone, and cost half.
+        if np.count_nonzero(above := np.abs(detail) >= threshold):  # A level of noise alone costs half.
             kept = detail - detail.clip(-threshold, threshold) if soft else detail * above
         approximation = pywt.idwt(approximation[:, : detail.shape[1]], kept, WAVELET)
     return np.ascontiguousarray(approximation[:, :samples], np.float32)

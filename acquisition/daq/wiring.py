@@ -151,13 +151,11 @@ def _extra_sensor(bench: Bench, quantity: Extra) -> DaqSensor | None:
     sensors = daq_settings(bench).sensors
     key, scale = (bench.speed_channel, bench.speed_scale) if quantity == "speed" else (bench.load_channel, 1)
     own = [sensor for sensor in sensors if sensor.quantity == quantity]
-    named = [
-        sensor for sensor in sensors if key in (sensor.name, sensor.channel) and sensor.quantity == "torque"
-    ]
     if own or not key:
         return own[0] if own else None
-    if named and quantity == "load":
-        return named[0]
+    for sensor in sensors:
+        if quantity == "load" and sensor.quantity == "torque" and key in (sensor.name, sensor.channel):
+            return sensor
     if scale is None:
         raise UserError(f"speed_channel {key} gives volts: add speed_scale, where volts x speed_scale = rpm")
     try:

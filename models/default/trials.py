@@ -53,24 +53,11 @@ def run_trials(setup: Setup, examples: Examples) -> Trials:
             for hidden, right in ways:
                 reduced = np.nan_to_num(reduction.transform(test.features, hidden), nan=-1.0)
                 nearest = reduced[:, :-1].argmax(axis=1)
-                windows = zip(
-                    nearest.tolist(),
-                    test.column(lda.SPEED).tolist(),
-                    test.column("load").tolist(),
-                    strict=True,
-                )
-                point = [coverage.grade(*window) for window in windows]
+                speeds, loads = test.column(lda.SPEED).tolist(), test.column("load").tolist()
+                point = list(map(coverage.grade, nearest.tolist(), speeds, loads))
                 weight = np.where(right < len(labels), 1.0, UNTRAINED_ODDS[point]) * shares[held] / len(kinds)
-                found.append(
-                    (
-                        known[nearest],
-                        reduced[:, :-1].max(axis=1),
-                        point,
-                        reduced[:, -1],
-                        right,
-                        weight,
-                    )
-                )
+                lead = reduced[:, :-1].max(axis=1)
+                found.append((known[nearest], lead, point, reduced[:, -1], right, weight))
     return Trials(*map(np.concatenate, zip(*found, strict=True)))
 
 

@@ -51,9 +51,8 @@ def check_wiring(currents: Samples, phasors: Phasors) -> ClampWiring:
         return ClampWiring((), *strongest)
     dead = np.flatnonzero(sizes < DEAD_SHARE * sizes.max())
     if len(dead) == 1 and abs(phasors.sum()) < 3 * DEAD_SHARE * sizes.max():
-        return ClampWiring(
-            (), (0, 1, 2), np.ones(3)
-        )  # What enters by one phase leaves by the other: it is open.
+        # What enters by one phase leaves by the other: the third is open.
+        return ClampWiring((), (0, 1, 2), np.ones(3))
     if len(dead):
         return ClampWiring(tuple(WiringFinding("dead", int(row)) for row in dead), *strongest)
     directions = phasors / sizes

@@ -41,24 +41,12 @@ def declare(setup: Setup) -> Iterator[Feature]:
     yield Feature("angle_unbalance_percent", "%", "unbalance that the angles alone show", sign=sign)
     yield Feature(sign.sensor, "", "channel of the phase that the unbalance points at")
     yield Feature(sign.part, "", "phase that the unbalance points at")
-    change = Sign("unbalance_shift", clauses, within="in phase")
+    change, watch = Sign("unbalance_shift", clauses, within="in phase"), Watch(4, 10, danger_db=25)
     for degrees, direction in zip(DIRECTIONS_DEG, _DIRECTIONS, strict=True):
+        name, phrase = f"unbalance_shift.{degrees}", f"current unbalance at {degrees} degrees"
         phase = shorted_phase(direction)
-        yield Feature(
-            *(
-                f"unbalance_shift.{degrees}",
-                "%",
-                f"current unbalance at {degrees} degrees",
-                "unbalance_shift",
-            ),
-            *(
-                clamps[phase] if len(clamps) == len(PHASES) else "",
-                change,
-                family,
-                Watch(4, 10, danger_db=25),
-            ),
-            part=PHASES[phase],
-        )
+        clamp = clamps[phase] if len(clamps) == len(PHASES) else ""
+        yield Feature(name, "%", phrase, "unbalance_shift", clamp, change, family, watch, PHASES[phase])
     third = Sign("third_harmonic", ("third harmonic of the current at {third_harmonic_db:.0f} dB",))
     phrase = "current's third harmonic"
     yield Feature("third_harmonic_db", "dB", phrase, sign=third, family=family, watch=Watch(10, 20))
@@ -113,11 +101,7 @@ def _balance(found: PhaseCurrents, rows: list[int]) -> dict[str, ArrayLike]:
         "shorted_sensor": rows[phase],
         "shorted_phase": 1 << phase,
     }
-    if wiring.rows == (
-        0,
-        1,
-        2,
-    ):  # Else which pair was swapped, and so where the baseline points, is not known.
+    if wiring.rows == (0, 1, 2):  # Else the swapped pair, and so where the baseline points, is not known.
         measured["unbalance_shift"] = 100 * (by_angle / _DIRECTIONS).real
         # Saturation's third harmonic is alike in all phases, and a short's is not.
         forward = sequences(phasors)[1]
