@@ -10,7 +10,6 @@ from ...acquisition.source import SharedSource, SourceLost
 from ...configs.bench import Bench
 from ...configs.errors import UserError
 from ...configs.sources import DaqSettings
-from ...models.compatibility import window_turns
 from ...models.model import Model
 from ...models.modelfile import load_model
 from ...processing.signals import Stream
@@ -77,7 +76,7 @@ class _BenchCheck:
                 f"The DAQ cannot sample at {asked_hz:g} Hz. Its true rate is used everywhere"
             )
         with naming(bench, 1 + len(self.findings.shares_task_with)):
-            return StreamCheck(bench, stream, window_turns(bench, self.model.setup if self.model else None))
+            return StreamCheck(bench, stream, self.model.setup if self.model else None)
 
     def conclude(self, survey: StreamCheck) -> None:
         findings = self.findings

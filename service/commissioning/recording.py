@@ -56,7 +56,7 @@ def record(bench: Bench, manifest: Path, columns: dict[str, str], seconds: float
     lost = None
     with stop_requests() as stops, closing(source), rescuer(manifest):
         samples = max(round(seconds * source.stream.rate_hz), 1)
-        survey = StreamCheck(bench, source.stream, bench.turns)
+        survey = StreamCheck(bench, source.stream)
         recorder = Recorder(manifest, columns, bench, source.stream)
         recorder.check_room(samples)
         try:

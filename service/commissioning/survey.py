@@ -6,6 +6,8 @@ from statistics import median_low
 
 from ...acquisition.source import Source
 from ...configs.bench import Bench
+from ...configs.recipes import Setup
+from ...models.compatibility import window_turns
 from ...processing.condition import Condition, SensorReading, assess
 from ...processing.signals import Block, Memory, SpeedSource, Stream, Window
 from ...processing.windower import Windower
@@ -51,9 +53,9 @@ def read_stretch(source: Source, samples: int, stop: Callable[[], bool]) -> Iter
 class StreamCheck:
     """Windows a stream as the daemon would, and tallies each window's condition."""
 
-    def __init__(self, bench: Bench, stream: Stream, turns: int) -> None:
+    def __init__(self, bench: Bench, stream: Stream, trained: Setup | None = None) -> None:
         self._bench, self._stream = bench, stream
-        self._windower = Windower.for_bench(stream, bench, turns)
+        self._windower = Windower.for_bench(stream, bench, window_turns(bench, trained), trained)
         self._memory: Memory = {}
         self._statuses: list[Counter[str]] = [Counter() for _ in stream.channels]
         self._qualities: Counter[str] = Counter()
@@ -111,6 +113,11 @@ class StreamCheck:
             found.append(
                 f"The tach is silent in {lost} of {self.windows} windows while the machine vibrates: "
                 "check its cable, its supply and its target"
+            )
+        if self._qualities["speed_lost"] and self.speed_rpm is None:  # Tracking may take a while to lock.
+            found.append(
+                "The machine vibrates, but no speed is known: "
+                "check the speed channel and its scale, or the range in rpm"
             )
         if self.state == "steady" and (mismatch := speed_mismatch(self._bench.rpm, self.speed_rpm)):
             found.append(mismatch)

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
@@ -88,6 +89,16 @@ def test_a_tach_that_contradicts_the_stated_speed_points_to_ppr(check, daq):
 )
 def test_a_bad_signal_is_a_fault(check, fault, problem):
     assert problem in check(SIMULATOR + f'sensor_faults = [{{fault = "{fault}"}}]', 1)["problems"][0]
+
+
+@pytest.mark.parametrize(("speed_rpm", "status"), [(1470, 0), (0, 1)])
+def test_a_dead_speed_channel_is_a_fault(check, tmp_path, speed_rpm, status):
+    stream, block = simulate(2, channels=1)
+    columns = np.c_[block.signal[0], np.full(block.samples, speed_rpm)]
+    np.savetxt(tmp_path / "run.csv", columns, "%g", ",", header="shake,drive", comments="")
+    bench = f'rate_hz = {stream.rate_hz}\nscale = 1\nspeed_channel = "drive"\n'
+    found = check(bench + 'source = {kind = "replay", files = ["run.csv"], real_time = false}', status)
+    assert ["no speed is known" in problem for problem in found["problems"]] == [True] * status
 
 
 def test_a_stopped_machine_is_noted(check):
