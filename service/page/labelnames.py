@@ -38,5 +38,5 @@ def choose_label(typed: str, known: Sequence[str], *, new: bool) -> str:
 
 
 def _spelling(label: str) -> str:
-    """The page writes `bearing_outer` as "Bearing, outer race"."""
-    return " ".join(sorted(set(re.findall(r"[^\W_]+", label)) - {"race"}))
+    """The page writes `bearing_outer` as "Bearing, outer race". A number stays whole: 0.5 is not 5.0."""
+    return " ".join(sorted(set(re.findall(r"(?:\d[.,](?=\d)|[^\W_])+", label)) - {"race"}))

@@ -113,6 +113,11 @@ def test_a_label_is_known_however_it_is_spelt(typed, label):
     assert choose_label(typed, [*MEANINGFUL, "loose_foot"], new=False) == label
 
 
+@pytest.mark.parametrize(("typed", "known"), [("offset 0.5 mm", "offset 5.0 mm"), ("gap 1,1", "gap 1")])
+def test_a_label_with_another_number_is_not_taken_for_a_known_one(typed, known):
+    assert choose_label(typed, [known], new=True) == typed
+
+
 @pytest.mark.parametrize(
     ("typed", "reason"),
     [
