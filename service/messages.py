@@ -214,7 +214,7 @@ class MotorRecord(TypedDict):
     result: MotorResult | None
     reasons: list[str]
     findings: dict[str, Any]
-    """The fields of `monitor.findings.Findings`."""
+    """The fields of `monitor.findings.MotorTally`."""
     standing: list[Alarm]
     """The alarms that stood at its end."""
     model: str
@@ -230,7 +230,7 @@ class RawWindow(TypedDict):
     diagnosis: Diagnosis
     channels: list[str]
     signal: bytes
-    """Little-endian float32 in g, one channel after another."""
+    """Little-endian float32 in each channel's unit, one channel after another."""
     turns: int
     edges: list[float]
     """Sample positions at equal steps of shaft angle, from the first turn's start to the last one's end."""

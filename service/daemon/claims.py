@@ -18,7 +18,6 @@ from ..keys import server_key
 LEAVING_S = 2.0
 """How long the processes of a daemon that was killed may take to end."""
 
-
 log = logging.getLogger(__name__)
 
 

@@ -158,7 +158,7 @@ class Keeper:
         return self._record(self.bench(bench).board.report(name, active, detail, now), now)
 
     def tick(self, now: float) -> list[Alarm]:
-        """End shelves that have run out, and raise or clear "storage" on every bench. Call it each second."""
+        """End shelves that have run out, and raise or clear "storage" on every bench."""
         self._recorder.tick()
         boards = [bench.board for bench in self._benches.values()]
         alarms = [alarm for board in boards for alarm in board.tick(now)]

@@ -43,7 +43,7 @@ def write_plots(page: Path, file: Path, summary: Summary, bench: Bench) -> None:
         remarks.append(f"Lines are marked for {speed_rpm:.5g} rpm; click a name in the legend to hide them.")
     if speed_rpm and bench.bearing:
         remarks.append(_LINES)
-    if not (speed_rpm and bench.bearing):
+    else:
         remarks.append(
             "To mark the defect lines, pass --bearing and the speed (--rpm, or --tach with --ppr)."
         )

@@ -12,7 +12,6 @@ from ...acquisition.replay import GAP_S
 from ...configs.bench import Bench
 from ...configs.errors import UserError
 from ...configs.reading import require_files
-from ...models.compatibility import window_turns
 from ...models.default.why import Explanation
 from ...models.modelfile import find_model
 from ...processing.signals import Block, Memory, Stream, Window
@@ -127,7 +126,7 @@ class Replay:
             if self._model is None and not take.bench.bearing:
                 log.info("With no --bearing, the expert rules cannot name a bearing fault.")
             self._model, self._stream = running.diagnoser.model, stream
-            turns = window_turns(take.bench, self._model.setup)
+            turns = self._model.setup.turns
             for diagnosis in self._diagnoses(running, self._placed(blocks, start), recording.samples):
                 end = diagnosis["first_sample"] + diagnosis["samples"] - start
                 self._last = running.diagnoser, running.window, running.before

@@ -9,7 +9,7 @@ from ...models.contracts import HEALTHY
 from .replay import Step
 
 MACHINE_ALARMS = ("fault", "departure", "unknown", "velocity")
-"""The kinds of alarm that are about the machine. The others are about the measuring chain."""
+"""The kinds of alarm that count as false, or as detecting a fault."""
 ANY_FAULT = "fault"
 
 

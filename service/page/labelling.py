@@ -120,5 +120,5 @@ def _moment(opened: Opened) -> datetime:
 
 
 def _stem(opened: Opened) -> str:
-    """With the time, because a new data folder numbers its captures from 1 again."""
+    """With the time, since a manifest may outlast the data folder that numbered the capture."""
     return f"{_moment(opened):%Y%m%d-%H%M%S}-{opened.path.stem}"

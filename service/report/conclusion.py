@@ -90,9 +90,8 @@ def _stands(report: Report) -> bool:
 
 
 def _where(alarms: list[Alarm], worst: Diagnosis | None) -> str:
-    messages: list[Any] = [*alarms, *([worst] if worst else [])]
-    parts = dict.fromkeys(message["part"] for message in messages if message.get("part"))
-    sensors = dict.fromkeys(message["sensor"] for message in messages if message.get("sensor"))
+    parts = [part] if worst and (part := worst.get("part")) else []
+    sensors = dict.fromkeys([sensor] if worst and (sensor := worst.get("sensor")) else [])
     sensors |= dict.fromkeys(
         a["name"].partition(":")[2] for a in alarms if a["kind"] in ("velocity", "level")
     )

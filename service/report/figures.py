@@ -124,9 +124,8 @@ def _at_speed(fall: Waterfall, speed_rpm: float) -> Indices:
 
 def _channel(report: Report, fall: Waterfall, now: Indices, before: Indices) -> int:
     worst = report.findings.worst if report.findings else None
-    messages: list[Any] = [*report.raised, worst or {}]
-    if named := [message["sensor"] for message in messages if message.get("sensor") in fall.channels]:
-        return fall.channels.index(named[0])
+    if worst and (sensor := worst.get("sensor")) and sensor in fall.channels:
+        return fall.channels.index(sensor)
     level = fall.envelope[now].mean(axis=(0, 2))
     return int(np.argmax(level / fall.envelope[before].mean(axis=(0, 2)) if before.size else level))
 

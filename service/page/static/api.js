@@ -1,6 +1,6 @@
 // Calls to the JSON API, and repeating them.
 
-export class Failure extends Error {
+class Failure extends Error {
   /** `status` is the HTTP status, or 0 if no answer came. */
   constructor(message, status) {
     super(message);

@@ -55,7 +55,7 @@ export function trainingView(bench, signal) {
       "Run this on the daemon's computer. It trains with the bench's settings, on these recordings and those " +
       "of the running model. It prints both models' verdicts, and loads the new one only if it is no worse. " +
       "Some of the recordings must be healthy ones.";
-    show(next, rows.length > 0 && command && [h("h2", "Retrain"), h("p", how), h("code.command", command)]);
+    show(next, rows.length > 0 && [h("h2", "Retrain"), h("p", how), h("code.command", command)]);
   }
 
   const title = h("h1", h("a", { href: link("bench", { name: bench }) }, bench), " · Training");

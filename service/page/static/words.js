@@ -10,7 +10,6 @@ const NAMES = new Map([
   ["open", "Open circuit"],
   ["short", "Short circuit"],
   ["changing", "Changing speed"],
-  ["tach_lost", "Tach lost"],
   ["ok", "OK"],
   ["nidaq", "NI DAQ"],
 ]);
