@@ -14,7 +14,7 @@ from ...acquisition.readers.npz import write_recording
 from ...configs.errors import UserError
 from ...configs.text import printable
 from ..liveview import alarm_text
-from ..messages import Alarm, Message, Status, topic
+from ..messages import Alarm, Diagnosis, Message, Status, topic
 from ..monitor.keeper import Keeper
 from . import protocol
 from .changeover import Changeover
@@ -26,7 +26,7 @@ from .ledger import Ledger, LedgerState
 from .listeners import Listeners, listen, send_to
 from .loaded import file_stem, model_in_force, restore_model
 from .plan import Plan
-from .protocol import MALFORMED, Cut, Done, Failed, Heartbeat, Hello, LineReport, Ready, encode
+from .protocol import MALFORMED, Cut, Done, Failed, Heartbeat, Hello, LineReport, Ready, Spectrum, encode
 from .pulse import Pulse
 from .trials import ModelChanges
 
@@ -70,6 +70,8 @@ class Hub:
         self._listeners = listeners
         self._decode = msgspec.msgpack.Decoder(protocol.ToHub).decode
         self._next_save = 0.0
+        self._awaited: dict[str, tuple[int, Diagnosis, int]] = {}
+        """For each bench, the job whose spectrum is to come, its diagnosis and its motor."""
         self._problems: dict[str, str | None] = {}
         daemon = plan.settings.daemon
         for bench in plan.settings.benches:
@@ -160,6 +162,8 @@ class Hub:
             message = None
         if isinstance(message, Done | Failed):
             self._dispatcher.take(peer, message)
+        elif isinstance(message, Spectrum):
+            self._on_spectrum(message)
         elif isinstance(message, Ready):
             if message.release == protocol.RELEASE:
                 self._dispatcher.greet(peer)
@@ -183,7 +187,9 @@ class Hub:
         diagnosis["serial"] = self.keeper.bench(lane.bench.name).serial
         lane.note_diagnosis(cut, diagnosis, done.memory)
         self.keeper.note_memory(lane.bench.name, done.memory)
-        lane.sampler.hear(diagnosis, measured=bool(done.spectrum))
+        lane.sampler.hear(diagnosis, measured=done.spectrum_follows)
+        if done.spectrum_follows:
+            self._awaited[lane.bench.name] = done.job, diagnosis, self.keeper.bench(lane.bench.name).motor_id
         progress = msgspec.to_builtins(lane.ledger.progress)
         alarms = self.keeper.accept(
             diagnosis,
@@ -191,7 +197,6 @@ class Hub:
             memory,
             cut.stream,
             progress,
-            done.spectrum,
             self._update_lines,
             learn=lane.learns,
         )
@@ -200,6 +205,11 @@ class Hub:
             interlock.see(diagnosis)
         self.publish([diagnosis])
         self.publish(alarms)
+
+    def _on_spectrum(self, spectrum: Spectrum) -> None:
+        if (awaited := self._awaited.get(spectrum.bench)) and awaited[0] == spectrum.job:
+            _, diagnosis, motor = self._awaited.pop(spectrum.bench)
+            self.keeper.store.waterfall.add(diagnosis, motor, diagnosis["time"], spectrum.data)
 
     def _update_lines(self) -> None:
         for name, interlock in self._interlocks.items():

@@ -214,13 +214,21 @@ class Done(_Message, frozen=True):
     job: int
     diagnosis: Diagnosis
     memory: bytes
-    spectrum: bytes = b""
-    """For the waterfall, if it was asked for and the window has one."""
+    spectrum_follows: bool = False
+    """If one was asked for and the window has one."""
     coverage: list[BaselinePoint] | None = None
     """What the baseline covers, after `Prepare` and wherever that has changed."""
     trained: bool = False
     model: bytes | None = None
     """The one that `accepts` asked for."""
+
+
+class Spectrum(_Message, frozen=True):
+    """For the waterfall. It follows its job's `Done`, so that no diagnosis waits for it."""
+
+    job: int
+    bench: str
+    data: bytes
 
 
 class Failed(_Message, frozen=True):
@@ -232,7 +240,7 @@ class Ping(_Message, frozen=True):
     """Sent only to learn whether the peer is still connected."""
 
 
-ToHub = Hello | Cut | Heartbeat | LineReport | Ready | Done | Failed
+ToHub = Hello | Cut | Heartbeat | LineReport | Ready | Done | Spectrum | Failed
 ToAcquisition = Position | Receipt | Told
 ToWorker = Prepare | Diagnose | Ping | OtherRelease
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import msgspec
@@ -32,6 +32,7 @@ from .protocol import (
     Ping,
     Prepare,
     Ready,
+    Spectrum,
     ToWorker,
     encode,
 )
@@ -56,13 +57,15 @@ def work(address: str, key: Key | None, beat: Callable[..., bool]) -> None:
     logged: set[type] = set()
     decode = msgspec.msgpack.Decoder(ToWorker).decode
     with zmq.Context() as context, connect(context, zmq.DEALER, address, key, backlog=8) as socket:
-        answer: Ready | Done | Failed | None = Ready(RELEASE)
+
+        def send(answer: Ready | Done | Spectrum | Failed) -> None:
+            with contextlib.suppress(zmq.Again):
+                socket.send(encode(answer), zmq.NOBLOCK, copy=False)
+
+        send(Ready(RELEASE))
         while beat():
-            if answer is not None:
-                with contextlib.suppress(zmq.Again):
-                    socket.send(encode(answer), zmq.NOBLOCK, copy=False)
             if not socket.poll(READY_MS):
-                answer = Ready(RELEASE)
+                send(Ready(RELEASE))
                 continue
             try:
                 job = decode(socket.recv(copy=False).buffer)
@@ -76,27 +79,34 @@ def work(address: str, key: Key | None, beat: Callable[..., bool]) -> None:
                     "install one release on all hosts, and start the daemon again"
                 )
             beat(slow=isinstance(job, Prepare))
-            answer = None if isinstance(job, Ping) else _answer(job, diagnosers, logged)
+            if not isinstance(job, Ping):
+                for answer in _answers(job, diagnosers, logged):
+                    send(answer)
 
 
-def _answer(job: Prepare | Diagnose, diagnosers: _Diagnosers, logged: set[type]) -> Done | Failed:
+def _answers(
+    job: Prepare | Diagnose, diagnosers: _Diagnosers, logged: set[type]
+) -> Iterator[Done | Spectrum | Failed]:
     try:
         if isinstance(job, Prepare):
-            return _prepare(job, diagnosers)
+            yield _prepare(job, diagnosers)
+            return
         diagnoser, stream = diagnosers[job.bench]
         window, memory = job.window.unpack(), unpack_memory(job.memory)
         learned = memory.get(POINTS)
         diagnosis = diagnoser.diagnose(window, memory, job.sequence, time=job.time, learn=job.learn)
-        spectrum = waterfall.measure(window, stream, diagnosis) if job.with_spectrum else b""
+        follows = job.with_spectrum and waterfall.has_orders(window, stream, diagnosis)
         coverage = None if memory.get(POINTS) is learned else diagnoser.baseline.coverage(memory)
-        return Done(job.job, diagnosis, pack_memory(memory), spectrum, coverage)
+        yield Done(job.job, diagnosis, pack_memory(memory), follows, coverage)
+        if follows:
+            yield Spectrum(job.job, job.bench, waterfall.measure(window, stream, diagnosis))
     except UserError as error:
-        return Failed(job.job, str(error))
+        yield Failed(job.job, str(error))
     except Exception as error:  # One window must not take the worker from every bench.
         if type(error) not in logged:  # It may come again with every window, for months.
             logged.add(type(error))
             log.exception("A job failed")
-        return Failed(job.job, f"{type(error).__name__}: {error}")
+        yield Failed(job.job, f"{type(error).__name__}: {error}")
 
 
 def _prepare(job: Prepare, diagnosers: _Diagnosers) -> Done:
@@ -118,7 +128,7 @@ def _prepare(job: Prepare, diagnosers: _Diagnosers) -> Done:
     trial = diagnoser.diagnose(_trial_window(job.stream, job.turns), {}, 0)
     diagnosers[bench.name] = diagnoser, job.stream
     coverage, trained = diagnoser.baseline.coverage(memory), bool(model.provenance.windows)
-    return Done(job.job, trial, b"", b"", coverage, trained, dump_model(model) if job.accepts else None)
+    return Done(job.job, trial, b"", False, coverage, trained, dump_model(model) if job.accepts else None)
 
 
 def _trial_window(stream: Stream, turns: int) -> Window:

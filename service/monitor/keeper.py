@@ -84,7 +84,6 @@ class Keeper:
         memory_before: bytes,
         stream: Stream,
         progress: Mapping[str, Any],
-        spectrum: bytes = b"",
         weighed: Callable[[], None] = lambda: None,
         *,
         learn: bool = True,
@@ -101,8 +100,6 @@ class Keeper:
             self._stopped ^= {name}
             self.store.kept.hurry([name])  # A new hub must not take a motor at rest for a quiet one.
         self.store.trends.add(diagnosis, now)
-        if spectrum:
-            self.store.waterfall.add(diagnosis, bench.motor_id, now, spectrum)
         self._recorder.hear(
             name, Heard(window, memory_before, diagnosis["sequence"], learn), stream, diagnosis["model"]
         )

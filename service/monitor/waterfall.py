@@ -57,11 +57,20 @@ class Sampler:
         self.due = self._since_s >= (1 if hasty else min(max(self._age_s / 8, 2), 30))
 
 
+def _rows(stream: Stream) -> list[int]:
+    return [row for row, each in enumerate(stream.channels) if each.quantity in ("vibration", "current")]
+
+
+def has_orders(window: Window, stream: Stream, diagnosis: Diagnosis) -> bool:
+    """Not if the shaft is still, or its angle unknown."""
+    return diagnosis["state"] != "stopped" and bool(window.edges.size and _rows(stream))
+
+
 def measure(window: Window, stream: Stream, diagnosis: Diagnosis) -> bytes:
-    """The window's two order spectra, packed. Empty if the shaft is still, or its angle unknown."""
-    rows = [row for row, each in enumerate(stream.channels) if each.quantity in ("vibration", "current")]
-    if diagnosis["state"] == "stopped" or not (window.edges.size and rows):
+    """The window's two order spectra, packed. Empty unless it `has_orders`."""
+    if not has_orders(window, stream, diagnosis):
         return b""
+    rows = _rows(stream)
     window, levels = replace(window, signal=window.signal[rows]), []
     refined = diagnosis["speed_rpm"] / window.speed_rpm  # The orders are of the diagnosis's speed.
     for of_envelope in (False, True):

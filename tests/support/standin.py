@@ -68,8 +68,10 @@ class Hub:
                 place = {"bench": bench, "sequence": sequence, "first_sample": first, "samples": SAMPLES}
                 when = {"rate_hz": RATE_HZ, "time": end - left * every_s, "speed_source": "tach"}
                 message = diagnosis(label, **{"load": None} | place | when | changes)
-                spectrum = b"" if left else waterfall.measure(window, stream, message)
-                alarms += keeper.accept(message, window, b"", stream, {}, spectrum)
+                alarms += keeper.accept(message, window, b"", stream, {})
+                if not left and (spectrum := waterfall.measure(window, stream, message)):
+                    motor = keeper.bench(bench).motor_id
+                    keeper.store.waterfall.add(message, motor, message["time"], spectrum)
                 steps.append(RecentWindow(sequence, PackedWindow.pack(window), b""))
             self._last[bench] = Recent(stream, [], message)
             keeper.store.trends.close_buckets(0)
