@@ -117,7 +117,7 @@ def rows(folder: Path, quick: bool) -> Iterator[Row]:
         ours_s, raw_s = interleaved(ours, raw, rounds=3 if quick else 5)
         yield Row(
             f"Read {name}, {path.stat().st_size / 1e6:.0f} MB",
-            f"{duration(ours_s)}, in {_peak_bytes(ours) / _peak_bytes(raw):.2f}x the memory",
+            f"{duration(ours_s)}, with arrays of {_peak_bytes(ours) / 1e6:.0f} MB at most",
             f"{library}: {duration(raw_s)}",
             ours_s / raw_s,
             f"under {TARGET}x",
