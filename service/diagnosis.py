@@ -98,6 +98,8 @@ class BenchDiagnoser:
         is_fault = named not in (HEALTHY, UNKNOWN)
         graded = grade(window, judgement, named, condition, self._limits, memory)
         may_learn = learn and is_sound(window, condition, judgement)
+        # A stated speed can seem to change by chance, which must not keep a baseline open to damage.
+        counted_s = window.duration_s if may_learn or condition.state == "changing" else 0
         checked = judgement.checked
         if checked is None:
             checked = tuple(label for label in model.labels if label != HEALTHY and any(beliefs))
@@ -129,9 +131,7 @@ class BenchDiagnoser:
             "health_index": graded.health_index,
             "sudden": graded.sudden,
             "growth": _growth(graded, window, condition, memory, time),
-            "baseline": self.baseline.teach(
-                features, judgement, memory, window.duration_s if may_learn else 0
-            ),
+            "baseline": self.baseline.teach(features, judgement, memory, counted_s, learn=may_learn),
             "sensor": judgement.sensor if is_fault or (judgement.departure or 0) >= 1 else None,
             "part": judgement.part if is_fault else None,
             "checked": list(checked),

@@ -22,18 +22,20 @@ class BaselineTutor:
         self._trained = rules.baseline.points.tolist() if rules and rules.baseline else []
 
     def teach(
-        self, features: Floats | None, judgement: Judgement, memory: Memory, seconds: float
+        self, features: Floats | None, judgement: Judgement, memory: Memory, seconds: float, *, learn: bool
     ) -> BaselineState:
-        """Has a window learned for so many seconds, which may be none, and says how the baseline stands."""
+        """Takes a window that counts for so many seconds, and says how the baseline stands."""
         covered = judgement.departure is not None
         if not (self._rules and self._pupil):
             return {"state": "trained" if covered else "none", "points": len(self._trained)}
-        if features is not None and seconds:
+        if features is not None and learn:
             self._pupil.learn(memory, features, *self._rules.operating_point(features), seconds)
+        elif features is not None and seconds:
+            self._pupil.age(memory, *self._rules.operating_point(features), seconds)
         points = int((self._pupil.points(memory)[1] >= USABLE_S).sum())
         if features is None:
             return {"state": "none", "points": points}
-        return {"state": "learned" if covered else "learning" if seconds else "held", "points": points}
+        return {"state": "learned" if covered else "learning" if learn else "held", "points": points}
 
     def coverage(self, memory: Memory) -> list[BaselinePoint]:
         """Slowest first."""

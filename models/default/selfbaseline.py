@@ -75,6 +75,16 @@ class SelfBaseline:
             own[_SECONDS] += duration_s
         memory[POINTS], memory[_LEVELS], memory[_FEATURES] = points, levels, np.array(self._mark)
 
+    def age(self, memory: Memory, speed_rpm: float, load: float, duration_s: float) -> None:
+        """Counts a window that is not learned toward fixing its point, if that is usable."""
+        points, levels = self._read(memory)
+        point = _own_point(points, speed_rpm, load)
+        if point is not None and USABLE_S <= points[point, _SECONDS] < FIXED_S:
+            points, levels = points.copy(), levels.copy()
+            points[point, _SECONDS] += duration_s
+            levels[point, 0, levels[point, 0] >= USABLE_S / 2] += duration_s
+            memory[POINTS], memory[_LEVELS] = points, levels
+
     def points(self, memory: Memory) -> tuple[Floats, Floats]:
         """Each operating point's bounds, and for how many seconds it has been learned."""
         points = self._read(memory)[0]

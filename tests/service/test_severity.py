@@ -112,8 +112,8 @@ def test_growth_ends_after_a_repair():
 
 @pytest.mark.usefixtures("shared")
 def test_real_lives_reach_danger_in_time(tmp_path):
-    for life in femto_lives(("3_1",)):
-        assert life.rms_ratio(life.danger) > 1.5
+    for life in femto_lives(("2_2", "3_1")):  # The first starts to wear while its baseline is learned.
+        assert 1.5 < life.rms_ratio(life.danger) < 5
     rows = manifest("ims-life")
     life = ims_life(
         write_manifest(tmp_path / "life.csv", rows[:24] + rows[268:280] + rows[280:472:12] + rows[472:])
