@@ -1,5 +1,6 @@
 """The whole daemon, in its real processes."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -7,6 +8,7 @@ import time
 
 import msgpack
 import numpy as np
+import psutil
 import pytest
 import soundfile
 import zmq
@@ -35,6 +37,14 @@ def assert_accounted(daemon):
         assert status["produced"] == status["diagnosed"] + status["dropped"] + status["queued"]
 
 
+def kill_child(daemon, name):
+    """The process, once one could be killed. Windows reuses pids at once, and psutil may then refuse."""
+    with contextlib.suppress(KeyError, psutil.NoSuchProcess):
+        (victim := daemon.children()[name]).kill()
+        return victim
+    return None
+
+
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
     path = save_wav(tmp_path_factory.mktemp("recording") / "motor.wav", 12, "bearing_inner")
@@ -47,9 +57,8 @@ def test_killed_workers_and_acquisition_lose_repeat_and_reorder_nothing(tmp_path
     with Daemon(tmp_path, MACHINE + f"source = {{ kind = 'replay', files = ['{path}'] }}") as daemon:
         daemon.wait_for_diagnoses(2)
         for name in ["acquisition bench"] + 5 * ["worker 1"]:
-            victim = wait_for(lambda name=name: daemon.children().get(name))
             daemon.wait_for(lambda: daemon.control.status()[0]["workers"])
-            victim.kill()
+            victim = wait_for(lambda name=name: kill_child(daemon, name))
             wait_for(lambda victim=victim: not victim.is_running())
         assert daemon.wait_for_exit() == 0
     assert daemon.log.count("worker 1 ended") == 5
